@@ -1,0 +1,1 @@
+"""The hwr command: a thin module a command group."""

@@ -1,0 +1,47 @@
+"""Options that many commands share, and the one place where errors become messages."""
+
+import io
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hwr.errors import HwrError
+
+Jobs = Annotated[int | None, typer.Option("--nj", min=1, help="Worker processes. Default: one a core.")]
+Conf = Annotated[Path | None, typer.Option("--conf", help="A TOML file of settings.")]
+Overrides = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="One setting; beats --conf. See `hwr settings`.")
+]
+
+_EXTRAS = {"torch": "train", "onnx": "train", "safetensors": "train", "HersheyFonts": "train", "torchaudio": "conformer", "kaldifst": "fst"}
+
+
+def new_app() -> typer.Typer:
+    return typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+def run_app(app: typer.Typer) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        app()
+    except HwrError as error:
+        sys.exit(f"hwr: {error}")
+    except OSError as error:
+        sys.exit(f"hwr: {error.filename or os.getcwd()}: {error.strerror or error}.")
+    except ModuleNotFoundError as error:
+        if (extra := _EXTRAS.get(error.name or "")) is None:
+            raise
+        sys.exit(f'hwr: this needs {error.name}, from the "{extra}" extra. In a checkout: pip install ".[{extra}]"')
+
+
+def run_script(main: Callable[..., None]) -> None:
+    """Run a function as a command, for the scripts in local/."""
+    app = new_app()
+    app.command()(main)
+    run_app(app)

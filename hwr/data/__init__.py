@@ -1,0 +1,1 @@
+"""Data directories, and the Kaldi archives in them."""

@@ -1,0 +1,1 @@
+"""Pen strokes: their type, their file formats, and the way from strokes to features."""

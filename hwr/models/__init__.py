@@ -1,0 +1,1 @@
+"""Scorers, the model directory, and aligning and decoding with a model."""

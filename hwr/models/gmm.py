@@ -1,0 +1,131 @@
+"""Mixtures of Gaussians with diagonal covariance, one for each state."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from hwr.arrays import IMPOSSIBLE, Floats, Ints, kernel
+
+NEGLIGIBLE = 10.0  # a Gaussian whose log density is this far below the best adds nothing that matters
+
+
+@dataclass(frozen=True, eq=False)
+class Gmm:
+    """Means and variances are those of standardised features. A state's unused Gaussians come last, with weight 0."""
+
+    centre: Floats  # (width,)
+    spread: Floats  # (width,)
+    weights: Floats  # (states, gaussians)
+    means: Floats  # (states, gaussians, width)
+    variances: Floats
+
+    def expand(self, features: Floats) -> Floats:
+        """Standardised features beside their squares, in which a Gaussian's log density is linear."""
+        return _expand(features, self.centre, self.spread)
+
+    @cached_property
+    def linear(self) -> tuple[Floats, Floats, Ints]:
+        """Each Gaussian's coefficients and constant, and each state's number of Gaussians."""
+        means, variances = self.means.astype(np.float64), self.variances.astype(np.float64)
+        constants = np.log(np.maximum(self.weights, 1e-30)) - np.log(self.spread).sum()
+        constants = constants - (np.log(2 * np.pi * variances) + means**2 / variances).sum(2) / 2
+        coefficients = np.concatenate([means / variances, -0.5 / variances], 2, dtype=np.float32)
+        used = self.weights > 0
+        return coefficients, np.where(used, constants, IMPOSSIBLE).astype(np.float32), used.sum(1)
+
+    @cached_property
+    def collapsed(self) -> "Gmm":
+        """One Gaussian a state, with the mixture's mean and variance."""
+        weights = self.weights[:, :, None]
+        means = (weights * self.means).sum(1, keepdims=True)
+        variances = (weights * (self.variances + (self.means - means) ** 2)).sum(1, keepdims=True)
+        return Gmm(self.centre, self.spread, np.ones_like(self.weights[:, :1]), means, variances)
+
+    @cached_property
+    def _matrix(self) -> Floats:
+        """(2 * width + 1, gaussians * states)"""
+        coefficients, constants, _ = self.linear
+        table = np.concatenate([coefficients, constants[:, :, None]], 2)
+        return np.ascontiguousarray(table.T).reshape(table.shape[2], -1)
+
+    def scores(self, features: Floats) -> Floats:
+        expanded = np.column_stack([self.expand(features), np.ones(len(features), np.float32)])
+        scores = np.empty((len(features), len(self.weights)), np.float32)
+        for start in range(0, len(features), 64):  # a block that stays in the cache
+            densities = (expanded[start : start + 64] @ self._matrix).reshape(-1, *self.weights.shape[::-1])
+            best = densities.max(1)
+            densities -= best[:, None]
+            np.maximum(densities, -40, out=densities)  # exp is slow where it underflows
+            scores[start : start + 64] = best + np.log(np.exp(densities, out=densities).sum(1))
+        return scores
+
+    def band_scores(self, expanded: Floats, states: Ints, guess: Ints, margin: int) -> Floats:
+        """(frames, cells), for the cells that the path `guess` passes within `margin` frames; the rest are impossible."""
+        return _band_scores(expanded, *self.linear, states, guess, margin)
+
+    def accumulate(self, expanded: Floats, states: Ints, sums: Floats) -> float:
+        """Add frames to their states' sums, (states, gaussians, 2 * width + 1), the last being the occupancy.
+
+        Returns their log likelihood.
+        """
+        return _accumulate(expanded, *self.linear, states, sums)
+
+
+@kernel
+def _expand(features: Floats, centre: Floats, spread: Floats) -> Floats:
+    width = len(centre)
+    out = np.empty((len(features), 2 * width), np.float32)
+    for t in range(len(features)):
+        for d in range(width):
+            value = (features[t, d] - centre[d]) / spread[d]
+            out[t, d], out[t, width + d] = value, value * value
+    return out
+
+
+@kernel
+def _mixture(frames: Floats, t: int, coefficients: Floats, constants: Floats, state: int, count: int, out: Floats) -> float:
+    """The log density of a frame under a state. `out` gets each Gaussian's density, relative to the greatest."""
+    best, row, column = IMPOSSIBLE, np.uint32(t), np.uint32(state)
+    for g in range(count):
+        total = constants[column, g]
+        for d in range(frames.shape[1]):
+            total += frames[row, d] * coefficients[column, g, d]
+        out[g], best = total, max(best, total)
+    mass = np.float32(0)
+    for g in range(count):
+        out[g] = np.exp(out[g] - best) if out[g] > best - NEGLIGIBLE else 0
+        mass += out[g]
+    return float(best + np.log(mass))
+
+
+@kernel
+def _band_scores(
+    frames: Floats, coefficients: Floats, constants: Floats, counts: Ints, states: Ints, guess: Ints, margin: int
+) -> Floats:
+    out, work = np.empty((len(frames), len(states)), np.float32), np.empty(constants.shape[1], np.float32)
+    last = len(frames) - 1
+    for t in range(last + 1):
+        for cell in range(len(states)):
+            out[t, cell] = IMPOSSIBLE
+        low = guess[t - margin] if t > margin else 0
+        high = guess[t + margin] if t + margin < last else len(states) - 1
+        for cell in range(max(0, min(low, guess[t] - 1)), min(len(states) - 1, max(high, guess[t] + 1)) + 1):
+            out[t, cell] = _mixture(frames, t, coefficients, constants, states[cell], counts[states[cell]], work)
+    return out
+
+
+@kernel
+def _accumulate(frames: Floats, coefficients: Floats, constants: Floats, counts: Ints, states: Ints, sums: Floats) -> float:
+    work, likelihood = np.empty(constants.shape[1], np.float32), 0.0
+    for t in range(len(frames)):
+        state, mass = np.uint32(states[t]), np.float32(0)
+        likelihood += _mixture(frames, t, coefficients, constants, states[t], counts[state], work)
+        for g in range(counts[state]):
+            mass += work[g]
+        for g in range(counts[state]):
+            if (share := work[g] / mass) > 0:
+                for d in range(frames.shape[1]):
+                    sums[state, g, d] += share * frames[t, d]
+                sums[state, g, frames.shape[1]] += share
+    return likelihood

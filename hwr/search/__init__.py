@@ -1,0 +1,1 @@
+"""Topologies, the graph that they are compiled into, and the kernels that run on it."""

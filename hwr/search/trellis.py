@@ -1,0 +1,134 @@
+"""A graph unrolled into single states, and the exact kernels on it: Viterbi and the forward sum."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hwr.arrays import BARELY_POSSIBLE, IMPOSSIBLE, Floats, Ints, kernel
+from hwr.search.graph import Graph
+from hwr.search.topology import ENTER, LEAVE, STAY, Topology
+
+
+class Trellis(NamedTuple):
+    """A cell for each link of each node. The arcs after the last cell's are those of the start.
+
+    As in a graph, an arc whose target is ~i ends the path as spelling i.
+    """
+
+    state: Ints  # (cells,)
+    node: Ints  # (cells,)
+    arc_start: Ints  # (cells + 2,)
+    arc_target: Ints
+    arc_weight: Floats
+
+
+def unroll(graph: Graph, topology: Topology) -> Trellis:
+    return Trellis(*_unroll(*graph, topology.chain_start, topology.link_state, topology.link_weights))
+
+
+def best_path(trellis: Trellis, cell_scores: Floats) -> tuple[float, Ints | None]:
+    """Viterbi: the best score, and its cell at each frame (None if there is no path). Scores are (frames, cells)."""
+    score, path = _viterbi(trellis.arc_start, trellis.arc_target, trellis.arc_weight, np.ascontiguousarray(cell_scores))
+    return (score, path) if score > BARELY_POSSIBLE else (-np.inf, None)
+
+
+def path_sums(trellis: Trellis, scores: Floats, spellings: int) -> Floats:
+    """For each spelling, the log of the sum over all its paths. Scores are (frames, states)."""
+    return _forward(trellis.state, trellis.arc_start, trellis.arc_target, trellis.arc_weight, scores, spellings)
+
+
+@kernel
+def _unroll(
+    chain: Ints, arc_start: Ints, arc_target: Ints, arc_weight: Floats, chain_start: Ints, link_state: Ints, links: Floats
+) -> tuple[Ints, Ints, Ints, Ints, Floats]:
+    nodes = len(chain)
+    first = np.zeros(nodes + 1, np.int32)  # each node's first cell
+    for n in range(1, nodes):
+        first[n + 1] = first[n] + chain_start[chain[n] + 1] - chain_start[chain[n]]
+    cells = first[nodes]
+    state, node, start = np.zeros(cells, np.int32), np.zeros(cells + 1, np.int32), np.zeros(cells + 2, np.int32)
+    for n in range(1, nodes):
+        for cell in range(first[n], first[n + 1]):
+            node[cell] = n
+    most = 3 * cells + 4 * len(arc_target)  # a chain has at most two ways in and two ways out
+    target, weight = np.zeros(most, np.int32), np.zeros(most, np.float32)
+    count = 0
+    for cell in range(cells + 1):
+        n, leave = node[cell], 0.0
+        if n:
+            link = chain_start[chain[n]] + cell - first[n]
+            state[cell], leave = link_state[link], links[link, LEAVE]
+            for jump in range(3):
+                if links[link, STAY + jump] > BARELY_POSSIBLE:
+                    target[count], weight[count] = cell + jump, links[link, STAY + jump]
+                    count += 1
+        for arc in range(arc_start[n], arc_start[n + 1] if leave > BARELY_POSSIBLE else 0):
+            to = arc_target[arc]
+            for k in range(1 if to < 0 else min(2, first[to + 1] - first[to])):
+                enter = 0.0 if to < 0 else links[chain_start[chain[to]] + k, ENTER]
+                if enter > BARELY_POSSIBLE:
+                    target[count], weight[count] = to if to < 0 else first[to] + k, leave + arc_weight[arc] + enter
+                    count += 1
+        start[cell + 1] = count
+    return state, node[:cells], start, target[:count], weight[:count]
+
+
+@kernel
+def _viterbi(start: Ints, target: Ints, weight: Floats, scores: Floats) -> tuple[float, Ints]:
+    frames, cells = scores.shape
+    came_from = np.empty((frames, cells), np.int32)
+    totals = np.empty((2, cells + 1), np.float32)
+    for cell in range(cells + 1):
+        totals[0, cell] = totals[1, cell] = IMPOSSIBLE
+    totals[0, cells] = 0
+    low = high = cells  # the live cells lie within these
+    best, last = IMPOSSIBLE, 0
+    for t in range(frames + 1):
+        now, next_low, next_high = t & 1, cells, -1
+        for cell in range(low, high + 1):
+            total = totals[now, cell] + scores[t - 1, cell] if t else totals[now, cell]
+            totals[now, cell] = IMPOSSIBLE
+            if total > BARELY_POSSIBLE:
+                next_low, next_high = min(next_low, cell), max(next_high, cell if t else -1)
+                for arc in range(start[cell], start[cell + 1]):
+                    to, reached = target[arc], total + weight[arc]
+                    if t == frames:
+                        if to < 0 and reached > best:
+                            best, last = reached, cell
+                    elif to >= 0:
+                        better = reached > totals[1 - now, to]
+                        totals[1 - now, to] = reached if better else totals[1 - now, to]
+                        came_from[t, to] = cell if better else came_from[t, to]
+                        next_low, next_high = min(next_low, to), max(next_high, to)
+        low, high = next_low, next_high
+    path = np.zeros(frames, np.int32)
+    for t in range(frames - 1 if best > BARELY_POSSIBLE else -1, -1, -1):
+        path[t], last = last, came_from[t, last]
+    return float(best), path
+
+
+@kernel
+def _log_add(a: float, b: float) -> float:
+    return max(a, b) if abs(a - b) > 16 else max(a, b) + np.log1p(np.exp(-abs(a - b)))
+
+
+@kernel
+def _forward(state: Ints, start: Ints, target: Ints, weight: Floats, scores: Floats, spellings: int) -> Floats:
+    frames, cells = len(scores), len(state)
+    totals, sums = np.empty((2, cells + 1), np.float32), np.zeros(spellings, np.float32)
+    for cell in range(cells + 1):
+        totals[0, cell] = totals[1, cell] = IMPOSSIBLE
+    for spelling in range(spellings):
+        sums[spelling] = IMPOSSIBLE
+    totals[0, cells] = 0
+    for t in range(frames + 1):
+        now = t & 1
+        for cell in range(cells + 1):
+            total, totals[now, cell] = totals[now, cell], IMPOSSIBLE
+            for arc in range(start[cell], start[cell + 1] if total > BARELY_POSSIBLE else 0):
+                to = target[arc]
+                if t == frames and to < 0:
+                    sums[~to] = _log_add(sums[~to], total + weight[arc])
+                elif t < frames and to >= 0:
+                    totals[1 - now, to] = _log_add(totals[1 - now, to], total + weight[arc] + scores[t, state[to]])
+    return sums

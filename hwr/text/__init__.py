@@ -1,0 +1,1 @@
+"""Text: its normal form, the units that spell it, and lexicons."""

@@ -1,0 +1,123 @@
+"""Word lists, and the ways in which each word may be written."""
+
+import math
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from hwr.arrays import Floats, Ints, offsets
+from hwr.errors import HwrError, refuse
+from hwr.files import PathLike, numbered_lines
+from hwr.text.normalise import normalise
+from hwr.text.units import Units, describe_character
+
+MAX_WORDS = 2_000_000
+MAX_WORD_LENGTH = 500
+OTHER_CASE = math.log(0.3)  # the weight of an entry with capitals when it is written in another case
+
+LexiconSource = PathLike | Mapping[str, float] | Iterable[str | tuple[str, float]]
+
+
+@dataclass(frozen=True, eq=False)
+class Lexicon:
+    words: list[str]
+    log_weights: Floats  # the greatest is 0
+    origin: str  # with `places`, where each word came from
+    places: list[int]
+
+    @staticmethod
+    def load(source: "LexiconSource | Lexicon") -> "Lexicon":
+        """From a file (a word a line, perhaps with a tab and a weight), a list of words, or words with weights."""
+        if isinstance(source, Lexicon):
+            return source
+        if isinstance(source, str | os.PathLike):
+            rows = [(n, *line.split("\t", 1)) for n, line in numbered_lines(source)]
+            return _checked(f"{source}:", [(n, word, _number(*rest)) for n, word, *rest in rows])
+        if not isinstance(source, Iterable):
+            raise HwrError("a lexicon must be a path, a list of words, or a mapping from words to weights.")
+        entries = source.items() if isinstance(source, Mapping) else source
+        pairs = (entry if isinstance(entry, tuple | list) and len(entry) == 2 else (entry, 1) for entry in entries)
+        return _checked("lexicon entry ", [(n, word, weight) for n, (word, weight) in enumerate(pairs, 1)])
+
+
+def _number(text: str = "1") -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
+def _checked(origin: str, rows: list[tuple[int, Any, Any]]) -> Lexicon:
+    if not 0 < len(rows) <= MAX_WORDS:
+        name = origin.removesuffix(" entry ").removesuffix(":")
+        raise HwrError(f"{name}: there are {len(rows):,} words, and a lexicon needs 1 to {MAX_WORDS:,}.")
+    weights: dict[str, float] = {}
+    places, faults = [], []
+    for place, entry, weight in rows:
+        if not isinstance(entry, str) or not 0 < len(word := normalise(entry)) <= MAX_WORD_LENGTH:
+            faults.append(f"{origin}{place}: {entry!r:.60} is not a word of 1 to {MAX_WORD_LENGTH} characters.")
+        elif not isinstance(weight, int | float | Real) or not 0 < float(weight) < math.inf:
+            faults.append(f'{origin}{place}: the weight of "{word}" is {weight!r}, not a number above 0.')
+        elif word in weights:
+            weights[word] = max(weights[word], float(weight))
+        else:
+            weights[word] = float(weight)
+            places.append(place)
+    refuse(faults)
+    logs = np.log(list(weights.values()))
+    return Lexicon(list(weights), logs - logs.max(), origin, places)
+
+
+@dataclass(frozen=True, eq=False)
+class Spellings:
+    """Spelling i is units[starts[i]:starts[i + 1]], a way to write word words[i], shown as texts[i]."""
+
+    units: Ints
+    starts: Ints
+    words: Ints
+    log_weights: Floats
+    texts: list[str]
+
+
+def spell(lexicon: Lexicon, units: Units) -> Spellings:
+    """Each word as listed, in lower case, Capitalised and in CAPITALS, as far as the units allow.
+
+    A word of lower-case letters is shown in the case that was written; any other entry is shown as listed.
+    """
+    forms: list[str] = []
+    texts: list[str] = []
+    counts = []
+    for word in lexicon.words:
+        if word.isalpha() and word.islower():
+            shown = ways = [*dict.fromkeys((word, word.capitalize(), word.upper()))]
+        else:
+            cases = (word, word.lower(), word.capitalize(), word.upper())
+            ways = [*dict.fromkeys(way for way in cases if len(way) == len(word))]
+            ways += [way.replace(" ", "") for way in ways if " " in way]
+            shown = [word] * len(ways)
+        forms += ways
+        texts += shown
+        counts.append(len(ways))
+    words = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+    has_capitals = np.array([word != word.lower() for word in lexicon.words])
+    log_weights = lexicon.log_weights[words] + OTHER_CASE * has_capitals[words]
+    log_weights[offsets(counts)[:-1]] = lexicon.log_weights
+    if stand_ins := units.stand_ins("".join(forms)):
+        forms = [form.translate(stand_ins) for form in forms]
+    encoded, lengths = units.encode("".join(forms)), np.array([len(form) for form in forms])
+    usable = np.minimum.reduceat(encoded, offsets(lengths)[:-1]) >= 0
+    unusable = np.flatnonzero(np.bincount(words[usable], minlength=len(counts)) == 0)
+    refuse([_unspellable(lexicon, index, units, stand_ins) for index in unusable.tolist()])
+    texts = texts if usable.all() else [texts[index] for index in np.flatnonzero(usable)]
+    return Spellings(encoded[usable.repeat(lengths)], offsets(lengths[usable]), words[usable], log_weights[usable], texts)
+
+
+def _unspellable(lexicon: Lexicon, index: int, units: Units, stand_ins: dict[int, str | None]) -> str:
+    word = lexicon.words[index]
+    missing = " and ".join(map(describe_character, units.missing(word.translate(stand_ins))))
+    place = f"{lexicon.origin}{lexicon.places[index]}"
+    return f'{place}: "{word}" holds {missing}, which no unit spells. Change or remove the entry.'
