@@ -22,7 +22,7 @@ def _setting(default: Any, description: str, low: float | None = None, high: flo
 
 class FrontEnd(Section):
     name: Literal["paper16", "pen", "pen_picture"] = _setting("paper16", "The feature set.")
-    spacing: float = _setting(0.5, "Distance between frames, in ink heights.", 0.1, 2)
+    spacing: float = _setting(0.35, "Distance between frames, in ink heights.", 0.1, 2)
     level: bool = _setting(True, "Turn the line of writing level.")
     upright: bool = _setting(True, "Remove slant.")
     late_strokes: bool = _setting(True, "Take late dots and bars out of the pen's path; move other late strokes back.")
@@ -47,16 +47,16 @@ class Distortion(Section):
 
 
 class Gmm(Section):
-    states: int = _setting(7, "States a unit; with by_width, those of a unit of mean width.", 1, 64)
+    states: int = _setting(10, "States a unit; with by_width, those of a unit of mean width.", 1, 64)
     by_width: bool = _setting(True, "Give wide units more states than narrow ones.")
     skips: bool = _setting(True, "Let a path jump over one state.")
     gaussians: int = _setting(20, "Most Gaussians a state.", 1, 256)
-    passes: int = _setting(20, "Passes of re-estimation.", 1, 1000)
-    variance_floor: float = _setting(0.02, "Least variance, as a share of the data's.", 1e-6, 1)
+    passes: int = _setting(30, "Passes of re-estimation.", 1, 1000)
+    variance_floor: float = _setting(0.1, "Least variance, as a share of the data's.", 1e-6, 1)
 
 
 class Tying(Section):
-    states: int = _setting(1200, "Most tied states. 0 keeps the untied units of the paper.", 0, 100_000)
+    states: int = _setting(1000, "Most tied states. 0 keeps the untied units of the paper.", 0, 100_000)
     min_frames: int = _setting(200, "Least frames a tied state.", 1)
     gaussians: int = _setting(10, "Most Gaussians a tied state.", 1, 256)
     passes: int = _setting(10, "Passes of re-estimation after tying.", 1, 1000)
@@ -64,10 +64,11 @@ class Tying(Section):
 
 class Dnn(Section):
     context: int = _setting(4, "Frames on each side of the centre of the window.", 0, 64)
-    dilation: int = _setting(2, "Step between the frames of the window. The paper's is 1.", 1, 16)
+    dilation: int = _setting(3, "Step between the frames of the window. The paper's is 1.", 1, 16)
     hidden: int = _setting(300, "Width of a hidden layer.", 1, 16384)
     layers: int = _setting(2, "Hidden layers.", 1, 32)
     epochs: int = _setting(6, "Passes over the training set.", 1, 10_000)
+    frame_share: float = _setting(0.3, "Share of the frames, drawn anew, that an epoch uses.", 0.001, 1)
     batch: int = _setting(2048, "Frames a batch.", 2)
     rate: float = _setting(0.004, "Highest learning rate.", 1e-9, 1)
     distort: bool = _setting(True, "Train on a newly distorted copy in each epoch.")

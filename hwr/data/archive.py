@@ -101,18 +101,27 @@ def read_entries(entries: Iterable[Entry]) -> Iterator[Array]:
                 yield _read_array(file)
 
 
-def read_archive(ark: Path) -> Iterator[tuple[str, Array]]:
-    """Every record of an archive, binary or text, in order."""
-    with _open(str(ark)) as file:
-        while True:
-            start = file.tell()
-            head = file.read(MAX_KEY_BYTES)
-            if not head.strip():
-                return
+def read_table_index(path: Path) -> dict[str, Entry]:
+    """The entries of an .scp file, or of an archive itself, binary or text."""
+    if path.suffix.lower() == ".scp":
+        return read_index(path)
+    entries: dict[str, Entry] = {}
+    with _open(str(path)) as file:
+        while (head := file.read(MAX_KEY_BYTES)).strip():
+            start = file.tell() - len(head)
             if not (match := re.match(rb"\s*([^\s\0]+)[ \t]", head)):
-                raise HwrError(f"{ark}: byte {start}: this is not a Kaldi archive, where a key and a space come first.")
-            file.seek(start + match.end())
-            yield match[1].decode(errors="replace"), _read_array(file)
+                raise HwrError(f"{path}: byte {start}: this is not a Kaldi archive, where a key and a space come first.")
+            if (key := match[1].decode(errors="replace")) in entries:
+                raise HwrError(f'{path}: byte {start}: the id "{key}" comes twice.')
+            entries[key] = Entry(str(path), file.seek(start + match.end()))
+            _read_array(file)
+    return entries
+
+
+def index_files(path: Path) -> list[Path]:
+    """An .scp file and the archives that it points into, or an archive alone."""
+    entries = read_index(path).values() if path.suffix.lower() == ".scp" else ()
+    return [path, *map(Path, sorted({entry.path for entry in entries}))]
 
 
 def _open(path: str) -> BinaryIO:

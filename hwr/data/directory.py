@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from hwr.arrays import Floats
-from hwr.data.archive import Entry, read_entries, read_index, write_record
+from hwr.data.archive import Entry, index_files, read_entries, read_index, write_record
 from hwr.errors import HwrError, refuse
 from hwr.files import numbered_lines, write_lines
 from hwr.ink.ink import Ink, Sample
@@ -62,8 +62,7 @@ class DataDir:
 
     def files(self, name: str) -> list[Path]:
         """What a step depends on when it reads the transcripts and ink.scp or feats.scp."""
-        scp = self.path / f"{name}.scp"
-        return [self.path / "text", scp, *map(Path, sorted({entry.path for entry in read_index(scp).values()}))]
+        return [self.path / "text", *index_files(self.path / f"{name}.scp")]
 
     def _check_ids(self, table: Mapping[str, object], name: str) -> None:
         refuse(

@@ -138,11 +138,33 @@ def _stamps(paths: Iterable[Path], base: Path, known: Stamps) -> Stamps:
     return stamps
 
 
-def _intact(out: Path, outputs: Stamps) -> bool:
-    if not all((out / name).is_file() for name in outputs):
+def _intact(out: Path, stamps: Stamps, required: bool = True) -> bool:
+    present = [path for name in stamps if (path := Path(os.path.normpath(out / name))).is_file()]
+    if required and len(present) < len(stamps):
         return False
-    now = _stamps([out / name for name in outputs], out, outputs)
-    return all(now[name]["sha256"] == stamp["sha256"] for name, stamp in outputs.items())
+    return all(stamp["sha256"] == stamps[name]["sha256"] for name, stamp in _stamps(present, out, stamps).items())
+
+
+def is_current(out: Path, name: str) -> bool:
+    """Whether a step's outputs are whole and its inputs unchanged, and likewise for the steps that made those."""
+    verdicts: dict[Path, bool] = {}
+
+    def check(manifest: Path) -> bool:
+        if manifest not in verdicts:
+            verdicts[manifest] = True  # while it is being checked
+            folder, record = manifest.parent.parent, _read_manifest(manifest)
+            paths = {Path(os.path.normpath(folder / name)) for name in record.get("inputs", ())}
+            makers = (
+                other
+                for parent in {path.parent for path in paths}
+                for other in parent.glob(".steps/*.json")
+                if paths & {parent / name for name in _read_manifest(other).get("outputs", ())}
+            )
+            whole = bool(record) and _intact(folder, record["outputs"]) and _intact(folder, record["inputs"], False)
+            verdicts[manifest] = whole and all(map(check, makers))
+        return verdicts[manifest]
+
+    return check(out.absolute() / ".steps" / f"{name}.json")
 
 
 def _digest(data: bytes) -> str:

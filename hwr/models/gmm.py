@@ -86,7 +86,8 @@ def _expand(features: Floats, centre: Floats, spread: Floats) -> Floats:
 @kernel
 def _mixture(frames: Floats, t: int, coefficients: Floats, constants: Floats, state: int, count: int, out: Floats) -> float:
     """The log density of a frame under a state. `out` gets each Gaussian's density, relative to the greatest."""
-    best, row, column = IMPOSSIBLE, np.uint32(t), np.uint32(state)
+    best = IMPOSSIBLE
+    row, column = np.uint32(t), np.uint32(state)
     for g in range(count):
         total = constants[column, g]
         for d in range(frames.shape[1]):
@@ -119,12 +120,14 @@ def _band_scores(
 def _accumulate(frames: Floats, coefficients: Floats, constants: Floats, counts: Ints, states: Ints, sums: Floats) -> float:
     work, likelihood = np.empty(constants.shape[1], np.float32), 0.0
     for t in range(len(frames)):
-        state, mass = np.uint32(states[t]), np.float32(0)
+        state = np.uint32(states[t])
+        mass = np.float32(0)
         likelihood += _mixture(frames, t, coefficients, constants, states[t], counts[state], work)
         for g in range(counts[state]):
             mass += work[g]
         for g in range(counts[state]):
-            if (share := work[g] / mass) > 0:
+            if work[g] > 0:
+                share = work[g] / mass
                 for d in range(frames.shape[1]):
                     sums[state, g, d] += share * frames[t, d]
                 sums[state, g, frames.shape[1]] += share

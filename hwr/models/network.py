@@ -9,6 +9,9 @@ import numpy as np
 from hwr.arrays import Floats
 from hwr.errors import HwrError
 
+STRIDE = 4  # frames for each output of a sequence network
+PADDING = 4  # empty frames before and after the ink, so that even a dot has room for a label
+
 
 @dataclass(frozen=True, eq=False)
 class Network:

@@ -7,10 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from hwr.models.network import PADDING, STRIDE
 from hwr.settings import Ctc, Dnn
-
-STRIDE = 4  # frames for each output of a sequence network
-PADDING = 4  # empty frames before and after the ink, so that even a dot has room for a label
 
 
 class Standardise(nn.Module):

@@ -40,6 +40,7 @@ class SequenceTask:
     settings: Settings
     step: Step
     pool: Pool
+    settled: bool = False  # whether batch normalisation keeps to its stored statistics
 
     def featurise(
         self, examples: Sequence[Example], amounts: Distortion | None = None, random: np.random.Generator | None = None
@@ -49,6 +50,8 @@ class SequenceTask:
         return chain.from_iterable(copies)
 
     def batches(self, epoch: int, random: np.random.Generator) -> Iterator[tuple[float, Batch]]:
+        # A batch holds only characters, or only lines, so its statistics are not those that recognition will use.
+        self.settled = epoch >= max(1, self.settings.ctc.epochs // 2)
         amounts = self.settings.distort if self.settings.ctc.distort else None
         chunks = np.array_split(random.permutation(len(self.examples)), -(-len(self.examples) // CHUNK))
         for number, chunk in enumerate(chunks):
@@ -84,6 +87,7 @@ class SequenceTask:
         return functional.ctc_loss(scores, labels, steps, lengths, reduction="sum", zero_infinity=True), scores
 
     def loss(self, batch: Batch) -> Tensor:
+        self.network.convolutions.train(not self.settled)
         return self._losses(batch)[0] / batch[3].sum()
 
     def evaluate(self) -> tuple[float, float]:

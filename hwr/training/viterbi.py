@@ -24,6 +24,7 @@ from hwr.text.units import Units
 from hwr.training.mixtures import mix_up, reestimate
 
 GROWTH = 0.75  # share of the passes over which the mixtures grow
+SKIP_PENALTY = 30.0  # log weight; skips are for ink too short to pass otherwise, and cheap ones let long words match
 UNALIGNED = -1
 
 
@@ -119,7 +120,7 @@ def update(model: Model, statistics: Statistics, variance_floor: float) -> Model
     assert isinstance(model.scorer, Gmm)
     topology = model.topology
     skips = (topology.link_weights[topology.link_remaining == 1, LEAVE] > BARELY_POSSIBLE).any()
-    topology = with_transitions(topology, statistics.jumps + np.array([2, 2, skips]))
+    topology = with_transitions(topology, (statistics.jumps + np.array([2, 2, skips])) * (1, 1, np.exp(-SKIP_PENALTY)))
     return replace(model, topology=topology, scorer=reestimate(model.scorer, statistics.sums, variance_floor))
 
 

@@ -1,0 +1,68 @@
+"""hwr recognize"""
+
+import json
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hwr.cli.options import new_app
+from hwr.errors import HwrError, refuse
+
+if TYPE_CHECKING:
+    from hwr.recognizer import Candidate
+
+app = new_app()
+
+
+class Format(StrEnum):
+    text = "text"
+    tsv = "tsv"
+    json = "json"
+
+
+@app.command()
+def recognize(
+    files: Annotated[list[Path], typer.Argument(help="JSON Lines or UNIPEN files.")],
+    model: Annotated[Path | None, typer.Option(help="A model directory. Default: the shipped English model.")] = None,
+    lexicon: Annotated[Path | None, typer.Option(help="Answer only with these words: one a line, and perhaps a tab and a weight.")] = None,
+    no_lexicon: Annotated[bool, typer.Option("--no-lexicon", help="Read letter by letter, with no word list at all.")] = False,
+    nbest: Annotated[int, typer.Option(min=1, max=1000, help="Candidates a sample, in text and json.")] = 1,
+    output: Annotated[Format, typer.Option("--format", case_sensitive=False, help="Each prints a line a sample.")] = Format.text,
+) -> None:
+    """Turn ink into text."""
+    from hwr.ink.formats import read_ink
+    from hwr.recognizer import Recognizer
+
+    if lexicon and no_lexicon:
+        raise HwrError("give --lexicon or --no-lexicon, not both.")
+    samples, faults = [], []
+    for path in files:
+        try:
+            samples += [(path, sample) for sample in read_ink(path)]
+        except HwrError as error:
+            faults.append(str(error))
+    refuse(faults)
+    recognizer = Recognizer(model, False if no_lexicon else lexicon)
+    for path, sample in samples:
+        try:
+            print(_line(sample.id, recognizer.recognize(sample.ink, nbest), output))
+        except HwrError as error:
+            faults.append(f'{path}: sample "{sample.id}": {error}')
+    refuse(faults)
+
+
+def _line(name: str, candidates: "list[Candidate]", output: Format) -> str:
+    if output == Format.text:
+        return "\t".join(candidate.text for candidate in candidates)
+    if output == Format.tsv:
+        text, confidence = (candidates[0].text, candidates[0].confidence) if candidates else ("", 0)
+        shown = "".join(character if character.isprintable() else repr(character)[1:-1] for character in name)
+        return f"{shown}\t{text}\t{confidence:.4f}"
+    records = [
+        {"text": each.text, "confidence": round(each.confidence, 4), "score": round(each.score, 3), "letters": [*map(asdict, each.letters)]}
+        for each in candidates
+    ]
+    return json.dumps({"id": name, "candidates": records}, ensure_ascii=False)

@@ -1,0 +1,84 @@
+"""The commands that prepare data and train. Each is one step, which is skipped when nothing has changed."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hwr.cli.options import Conf, Jobs, Overrides, new_app
+from hwr.jobs.pool import local_pool
+from hwr.settings import load_settings
+
+app = new_app()
+
+
+@app.command()
+def features(data: list[Path], conf: Conf = None, overrides: Overrides = None, nj: Jobs = None) -> None:
+    """Add feats.scp to data directories."""
+    from hwr.data.features import compute_features
+
+    with local_pool(nj) as pool:
+        for folder in data:
+            compute_features(folder, load_settings(conf, overrides).features, pool)
+
+
+@app.command()
+def lang(data: Path, out: Path, lexicons: Annotated[list[Path] | None, typer.Argument()] = None) -> None:
+    """Find the units in a training set, and check that they spell the lexicons."""
+    from hwr.data.lang import prepare_lang
+
+    prepare_lang(data, lexicons or [], out)
+
+
+@app.command()
+def train_mono(data: Path, lang: Path, out: Path, conf: Conf = None, overrides: Overrides = None, nj: Jobs = None) -> None:
+    """Train an untied GMM-HMM from a flat start."""
+    from hwr.training import hmm
+
+    with local_pool(nj) as pool:
+        hmm.train_mono(data, lang, out, load_settings(conf, overrides), pool)
+
+
+@app.command()
+def train_tied(data: Path, mono: Path, out: Path, conf: Conf = None, overrides: Overrides = None, nj: Jobs = None) -> None:
+    """Tie the states of units in context, and train that GMM-HMM."""
+    from hwr.training import hmm
+
+    with local_pool(nj) as pool:
+        hmm.train_tied(data, mono, out, load_settings(conf, overrides), pool)
+
+
+@app.command()
+def align(model: Path, data: Path, out: Path, nj: Jobs = None) -> None:
+    """Find the state of each frame of a data directory."""
+    from hwr.training.alignments import align_data
+
+    with local_pool(nj) as pool:
+        align_data(model, data, out, pool)
+
+
+@app.command()
+def train_dnn(
+    data: Path,
+    dev: Path,
+    ali: Path,
+    out: Path,
+    alignments: Annotated[Path | None, typer.Option(help="An .scp or .ark of states, in place of ALI's own.")] = None,
+    conf: Conf = None,
+    overrides: Overrides = None,
+    nj: Jobs = None,
+) -> None:
+    """Train the DNN of a DNN-HMM on the model and alignments in ALI."""
+    from hwr.training import dnn
+
+    with local_pool(nj) as pool:
+        dnn.train_dnn(data, dev, ali, out, load_settings(conf, overrides), pool, labels_from=alignments)
+
+
+@app.command()
+def train_ctc(data: Path, dev: Path, lang: Path, out: Path, conf: Conf = None, overrides: Overrides = None, nj: Jobs = None) -> None:
+    """Train a sequence model with the CTC loss."""
+    from hwr.training import ctc
+
+    with local_pool(nj) as pool:
+        ctc.train_ctc(data, dev, lang, out, load_settings(conf, overrides), pool)

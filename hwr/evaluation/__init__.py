@@ -1,0 +1,1 @@
+"""Decoding data directories, scoring the answers, and calibrating confidences."""

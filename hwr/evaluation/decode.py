@@ -1,0 +1,122 @@
+"""The step that decodes a data directory against any number of lexicons, scoring each sample once."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from uuid import uuid4
+
+from hwr.arrays import Floats
+from hwr.data.archive import Entry, index_files, read_entries, read_table_index, write_archive
+from hwr.data.directory import DataDir, read_features
+from hwr.data.features import extract_all, front_end_of
+from hwr.errors import HwrError, refuse
+from hwr.jobs.pool import Pool, shards
+from hwr.jobs.step import Step, run_step
+from hwr.models.decoder import prepare
+from hwr.models.model import Model
+from hwr.models.reader import Reader
+from hwr.settings import Decoding
+from hwr.text.lexicon import Lexicon
+
+NO_LEXICON, OPEN = "none", "open"  # in place of a file: letter by letter, and as Recognizer does by default
+NBEST_SUFFIX = ".nbest"
+
+Samples = Sequence[tuple[str, Entry]]
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a worker loads once and keeps between the jobs of one step."""
+
+    model: Path
+    lexicons: tuple[str, ...]
+    source: str  # what the entries point to: "ink", "feats" or "scores"
+    run: str  # tells this step from an earlier one on the same paths
+
+    @staticmethod
+    def of(model: Path, lexicons: Sequence[str], source: str) -> "Setup":
+        return Setup(model, tuple(lexicons), source, uuid4().hex)
+
+    def scores(self, samples: Samples) -> Iterator[Floats]:
+        model, entries = load(self)[0], [entry for _, entry in samples]
+        if self.source == "scores":
+            for (key, entry), scores in zip(samples, read_entries(entries), strict=True):
+                try:
+                    yield model.checked(scores)
+                except HwrError as error:
+                    raise HwrError(f"{entry.path}: sample {key}: {error}") from None
+        elif self.source == "ink" and model.front_end:
+            yield from map(model.scores, extract_all(samples, model.front_end))
+        else:
+            yield from map(model.scores, read_features(entries, model.width))
+
+
+@lru_cache(1)
+def load(setup: Setup) -> tuple[Model, list[Reader]]:
+    model = Model.load(setup.model)
+    special = {NO_LEXICON: Reader.letters, OPEN: Reader.open}
+    return model, [special[name](model) if name in special else Reader.within(model, Lexicon.load(name)) for name in setup.lexicons]
+
+
+def lexicon_files(lexicons: Sequence[str]) -> list[Path]:
+    return [Path(name) for name in lexicons if name not in (NO_LEXICON, OPEN)]
+
+
+def source_for(model_dir: Path, data: DataDir) -> str:
+    """Stored features where they are the model's; otherwise the ink, through the model's own front end."""
+    front_end = Model.load(model_dir).front_end
+    return "feats" if front_end is None or front_end == front_end_of(data) else "ink"
+
+
+def decode(
+    model: Path, data: Path, lexicons: Sequence[str], out: Path, settings: Decoding, pool: Pool, scores: Path | None = None
+) -> None:
+    """For lexicon NAME.txt, write NAME.nbest: lines of id, text and score, best first. `scores` replaces the model's."""
+    corpus, names = DataDir(data), [Path(name).stem for name in lexicons]
+    if len(set(names)) < len(names):
+        raise HwrError(f"two of the lexicons {', '.join(lexicons)} have one name. Rename one.")
+    source = "scores" if scores else source_for(model, corpus)
+
+    def body(step: Step) -> None:
+        index = read_table_index(scores) if scores else corpus.index(source)
+        refuse([f'{scores}: "{key}" is missing, but has a transcript.' for key in corpus.text if key not in index])
+        jobs = shards([(key, index[key]) for key in corpus.text], 256)
+        with ExitStack() as stack:
+            files = [stack.enter_context((step.staging / f"{name}{NBEST_SUFFIX}").open("wb")) for name in names]
+            for texts in pool.map(step, _decode, jobs, Setup.of(model, lexicons, source), settings):
+                for file, text in zip(files, texts, strict=True):
+                    file.write(text.encode())
+
+    inputs = [data / "text", *index_files(scores)] if scores else corpus.files(source)
+    inputs += [*Model.files(model), *lexicon_files(lexicons)]
+    run_step("decode", out, body, inputs=inputs, settings={"decode": settings, "lexicons": names})
+
+
+def _decode(samples: Samples, setup: Setup, settings: Decoding) -> list[str]:
+    model, readers = load(setup)
+    lines: list[list[str]] = [[] for _ in readers]
+    for (key, _), scores in zip(samples, setup.scores(samples), strict=True):
+        bounds = prepare(model, scores)
+        for reader, out in zip(readers, lines, strict=True):
+            readings = reader.read(bounds, settings.nbest, settings.beam)
+            out += [f"{key}\t{reading.text}\t{reading.score:.3f}\n" for reading in readings] or [f"{key}\t\t-inf\n"]
+    return ["".join(each) for each in lines]
+
+
+def write_scores(model: Path, data: Path, out: Path, pool: Pool) -> None:
+    """scores.ark and scores.scp: a matrix of frames × states for each sample."""
+    corpus = DataDir(data)
+    source = source_for(model, corpus)
+
+    def body(step: Step) -> None:
+        jobs = shards(list(corpus.index(source).items()), 64)
+        parts = pool.map(step, _scores, jobs, Setup.of(model, (), source))
+        write_archive(step.staging / "scores.ark", (record for part in parts for record in part), out)
+
+    run_step("scores", out, body, inputs=[*Model.files(model), *corpus.files(source)], settings={})
+
+
+def _scores(samples: Samples, setup: Setup) -> list[tuple[str, Floats]]:
+    return [(key, scores) for (key, _), scores in zip(samples, setup.scores(samples), strict=True)]

@@ -1,0 +1,77 @@
+"""Word accuracy with its interval, top-5 accuracy and character error rate. Case is ignored."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+
+from hwr.data.directory import DataDir
+from hwr.errors import HwrError
+from hwr.files import numbered_lines, write_lines
+from hwr.jobs.step import Step, run_step
+
+RESAMPLES = 2000
+COLUMNS = ("lexicon", "samples", "accuracy", "low", "high", "top5", "cer", "unseen", "unseen_accuracy")
+
+
+def read_nbest(path: Path) -> dict[str, list[str]]:
+    answers = defaultdict(list)
+    for number, line in numbered_lines(path):
+        if len(cells := line.split("\t")) != 3:
+            raise HwrError(f"{path}:{number}: a line must be an id, a text and a score, with tabs between.")
+        answers[cells[0]].append(cells[1])
+    return answers
+
+
+def writer_interval(right: Sequence[bool], writers: Sequence[str]) -> tuple[float, float]:
+    """The 95% bootstrap interval of the accuracy (%), drawing whole writers, since one writer's errors go together."""
+    groups = np.unique(writers, return_inverse=True)[1]
+    hits, counts = np.bincount(groups, right), np.bincount(groups)
+    random = np.random.default_rng(0)
+    draws = (random.integers(len(counts), size=len(counts)) for _ in range(RESAMPLES))
+    low, high = np.percentile([100 * hits[draw].sum() / counts[draw].sum() for draw in draws], (2.5, 97.5))
+    return float(low), float(high)
+
+
+def measure(
+    truths: Mapping[str, str], answers: Mapping[str, list[str]], writers: Mapping[str, str], seen: Collection[str] | None
+) -> dict[str, float]:
+    """No answer is a wrong one. `seen` holds the training texts, case-folded. Rates are in percent."""
+    wanted = [text.casefold() for text in truths.values()]
+    given = [[text.casefold() for text in answers.get(key) or [""]] for key in truths]
+    right = [truth == texts[0] for truth, texts in zip(wanted, given, strict=True)]
+    edits = sum(Levenshtein.distance(truth, texts[0]) for truth, texts in zip(wanted, given, strict=True))
+    low, high = writer_interval(right, [writers[key] for key in truths])
+    figures = {
+        "samples": len(right),
+        "accuracy": 100 * sum(right) / len(right),
+        "low": low,
+        "high": high,
+        "top5": 100 * sum(truth in texts[:5] for truth, texts in zip(wanted, given, strict=True)) / len(right),
+        "cer": 100 * edits / sum(map(len, wanted)),
+    }
+    if seen is not None and (new := [hit for hit, truth in zip(right, wanted, strict=True) if truth not in seen]):
+        figures |= {"unseen": len(new), "unseen_accuracy": 100 * sum(new) / len(new)}
+    return figures
+
+
+def score(data: Path, decoded: Path, train: Path | None = None) -> None:
+    """Write scores.tsv, a row for each N-best file in `decoded`. With `train`, also score the words that it lacks."""
+    lists = sorted(decoded.glob("*.nbest"), key=lambda path: (len(path.stem), path.stem))
+    if not lists:
+        raise HwrError(f"{decoded}: there are no .nbest files. Run `hwr decode` first.")
+
+    def body(step: Step) -> None:
+        corpus = DataDir(data)
+        seen = {text.casefold() for text in DataDir(train).text.values()} if train else None
+        rows = [list(COLUMNS)]
+        for path in lists:
+            figures = measure(corpus.text, read_nbest(path), corpus.writers, seen)
+            cells = {name: str(value) if isinstance(value, int) else f"{value:.2f}" for name, value in figures.items()}
+            rows.append([path.stem, *(cells.get(name, "") for name in COLUMNS[1:])])
+        write_lines(step.staging / "scores.tsv", map("\t".join, rows))
+
+    inputs = [data / "text", data / "utt2spk", *lists, *([train / "text"] if train else [])]
+    run_step("score", decoded, body, inputs=inputs, settings={"lexicons": [path.stem for path in lists]})

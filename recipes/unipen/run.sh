@@ -1,0 +1,55 @@
+#!/usr/bin/env bash
+# GMM-HMM, DNN-HMM and sequence model on the words of UNIPEN. README.md has the split and the results.
+# Usage: run.sh --corpus PATH [--work DIR] [--train-set train_16k|train] [--sets "dev dev_1k test test_1k"]
+#               [--stage N] [--stop-stage N] [--nj N] [--conf FILE] [--set KEY=VALUE]...
+# Stages, by number or name: 0 data, 1 features, 2 lang, 3 mono, 4 tied, 5 dnn, 6 ctc.
+stages=(data features lang mono tied dnn ctc)
+own="corpus train-set sets" corpus='' train_set=train_16k sets="dev test test_1k"
+# shellcheck source=steps/recipe.sh
+. "$(dirname "$0")/../../steps/recipe.sh"
+# shellcheck source=local/unipen.sh
+. "$root/local/unipen.sh"
+train=$data/$train_set
+read -ra sets <<<"$sets"
+[[ $train_set != dev* && $train_set != test* ]] || die "--train-set cannot be $train_set: its writers are for evaluation."
+
+# evaluate MODEL [LEXICON...]: the *_1k sets at all four lexicon sizes; the others at 20K and with each LEXICON.
+evaluate() {
+  local set lexicons
+  for set in "${sets[@]}"; do
+    lexicons=("$lang/lexicons/20k.txt" "${@:2}")
+    [[ $set != *_1k ]] || lexicons=("$lang"/lexicons/{1k,5k,10k,20k}.txt)
+    "$steps/decode.sh" "$1" "$data/$set" "${lexicons[@]}" --train "$train" "${options[@]}"
+  done
+}
+
+if at data; then
+  prepare_unipen "$corpus" "$data" "${jobs[@]}"
+fi
+if at features; then
+  "$steps/make_features.sh" "$train" "$data"/{dev,dev_1k,test,test_1k} "${options[@]}"
+fi
+if at lang; then
+  hwr lang "$train" "$lang" "$data"/words/{1k,5k,10k,20k}.txt
+fi
+if at mono; then
+  "$steps/train_mono.sh" "$train" "$lang" "$exp/mono" "${options[@]}"
+  evaluate "$exp/mono"
+fi
+if at tied; then
+  "$steps/train_tied.sh" "$train" "$exp/mono" "$exp/tied" "${options[@]}"
+  evaluate "$exp/tied"
+fi
+if at dnn; then
+  "$steps/train_dnn.sh" "$train" "$data/dev" "$exp/tied" "$exp/dnn" "${options[@]}"
+  hwr calibrate "$exp/dnn" "$data/dev" --lexicon "$lang/lexicons/20k.txt" "${jobs[@]}"
+  evaluate "$exp/dnn"
+fi
+if at ctc; then
+  "$steps/train_ctc.sh" "$train" "$data/dev" "$lang" "$exp/ctc" "${options[@]}"
+  hwr calibrate "$exp/ctc" "$data/dev" --lexicon "$lang/lexicons/20k.txt" --lexicon none --lexicon open "${jobs[@]}"
+  evaluate "$exp/ctc" none
+fi
+
+echo
+hwr results "$work"
