@@ -64,7 +64,7 @@ class Tying(Section):
 
 class Dnn(Section):
     context: int = _setting(4, "Frames on each side of the centre of the window.", 0, 64)
-    dilation: int = _setting(3, "Step between the frames of the window. The paper's is 1.", 1, 16)
+    spread: int = _setting(1, "Frame k of the window lies k × (1 + spread × |k|) away. The paper's is 0.", 0, 16)
     hidden: int = _setting(300, "Width of a hidden layer.", 1, 16384)
     layers: int = _setting(2, "Hidden layers.", 1, 32)
     epochs: int = _setting(6, "Passes over the training set.", 1, 10_000)

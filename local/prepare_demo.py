@@ -41,7 +41,9 @@ def main(
                 texts = random.choice(trained if name == "train" else written, words_a_writer).tolist()
                 if name == "train" and number < 4:
                     texts += ["quick", "brown", "fox", "jumps", "over", "the", "lazy", "dog"]  # every letter is seen
-                samples += [Sample(f"{writer}-{i:03}", style.write(text, random), text, writer) for i, text in enumerate(texts)]
+                samples += [
+                    Sample(f"{writer}-{i:03}", style.write(text, random), text, writer) for i, text in enumerate(texts)
+                ]
             with DataWriter(step.staging / name, out / name) as data:
                 for sample in samples:
                     data.add(sample)

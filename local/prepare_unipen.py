@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from string import ascii_lowercase, ascii_uppercase, digits
 from typing import Annotated
 
 import numpy as np
@@ -125,7 +126,9 @@ def write_sets(sets: dict[str, list[Sample]], step: Step) -> None:
             writer = stack.enter_context(DataWriter(step.staging / name, step.out / name))
             for sample in sorted(samples, key=lambda sample: sample.id):
                 writer.add(sample)
-            step.log(f"{name}: {len(samples)} samples by {len({sample.writer for sample in samples})} writers", show=True)
+            step.log(
+                f"{name}: {len(samples)} samples by {len({sample.writer for sample in samples})} writers", show=True
+            )
 
 
 def word_list(root: Path, samples: list[Sample]) -> list[str]:
@@ -151,6 +154,8 @@ def benchmark_sets(root: Path, step: Step, pool: Pool) -> dict[str, list[Sample]
 
 def mixed_sets(root: Path, step: Step, pool: Pool) -> dict[str, list[Sample]]:
     """train_mixed has characters, words and lines; dev and test have a set for each kind of character."""
+    for name, alphabet in (("digits", digits), ("upper", ascii_uppercase), ("lower", ascii_lowercase)):
+        write_lines(step.staging / "words" / f"{name}.txt", alphabet)
     sets: dict[str, list[Sample]] = {}
     for category in (*CHARACTER_SETS, "7", "8"):
         for where, sample in read_category(root, category, step, pool):

@@ -12,7 +12,8 @@ from hwr.settings import load_settings
 app = new_app()
 
 Lexicons = Annotated[
-    list[str], typer.Option("--lexicon", help='A word list, "none" for letter by letter, or "open" for any text. Repeatable.')
+    list[str],
+    typer.Option("--lexicon", help='A word list, "none" for letter by letter, or "open" for any text. Repeatable.'),
 ]
 
 
@@ -22,7 +23,9 @@ def decode(
     data: Path,
     out: Path,
     lexicons: Lexicons,
-    scores: Annotated[Path | None, typer.Option(help="An .scp or .ark of scores to search, in place of the model's.")] = None,
+    scores: Annotated[
+        Path | None, typer.Option(help="An .scp or .ark of scores to search, in place of the model's.")
+    ] = None,
     conf: Conf = None,
     overrides: Overrides = None,
     nj: Jobs = None,

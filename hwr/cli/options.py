@@ -17,11 +17,20 @@ Overrides = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="One setting; beats --conf. See `hwr settings`.")
 ]
 
-_EXTRAS = {"torch": "train", "onnx": "train", "safetensors": "train", "HersheyFonts": "train", "torchaudio": "conformer", "kaldifst": "fst"}
+_EXTRAS = {
+    "torch": "train",
+    "onnx": "train",
+    "safetensors": "train",
+    "HersheyFonts": "train",
+    "torchaudio": "conformer",
+    "kaldifst": "fst",
+}
 
 
 def new_app() -> typer.Typer:
-    return typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+    return typer.Typer(
+        add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+    )
 
 
 def run_app(app: typer.Typer) -> None:

@@ -27,10 +27,16 @@ class Format(StrEnum):
 def recognize(
     files: Annotated[list[Path], typer.Argument(help="JSON Lines or UNIPEN files.")],
     model: Annotated[Path | None, typer.Option(help="A model directory. Default: the shipped English model.")] = None,
-    lexicon: Annotated[Path | None, typer.Option(help="Answer only with these words: one a line, and perhaps a tab and a weight.")] = None,
-    no_lexicon: Annotated[bool, typer.Option("--no-lexicon", help="Read letter by letter, with no word list at all.")] = False,
+    lexicon: Annotated[
+        Path | None, typer.Option(help="Answer only with these words: one a line, and perhaps a tab and a weight.")
+    ] = None,
+    no_lexicon: Annotated[
+        bool, typer.Option("--no-lexicon", help="Read letter by letter, with no word list at all.")
+    ] = False,
     nbest: Annotated[int, typer.Option(min=1, max=1000, help="Candidates a sample, in text and json.")] = 1,
-    output: Annotated[Format, typer.Option("--format", case_sensitive=False, help="Each prints a line a sample.")] = Format.text,
+    output: Annotated[
+        Format, typer.Option("--format", case_sensitive=False, help="Each prints a line a sample.")
+    ] = Format.text,
 ) -> None:
     """Turn ink into text."""
     from hwr.ink.formats import read_ink
@@ -62,7 +68,12 @@ def _line(name: str, candidates: "list[Candidate]", output: Format) -> str:
         shown = "".join(character if character.isprintable() else repr(character)[1:-1] for character in name)
         return f"{shown}\t{text}\t{confidence:.4f}"
     records = [
-        {"text": each.text, "confidence": round(each.confidence, 4), "score": round(each.score, 3), "letters": [*map(asdict, each.letters)]}
+        {
+            "text": each.text,
+            "confidence": round(each.confidence, 4),
+            "score": round(each.score, 3),
+            "letters": [*map(asdict, each.letters)],
+        }
         for each in candidates
     ]
     return json.dumps({"id": name, "candidates": records}, ensure_ascii=False)

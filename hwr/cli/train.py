@@ -31,7 +31,9 @@ def lang(data: Path, out: Path, lexicons: Annotated[list[Path] | None, typer.Arg
 
 
 @app.command()
-def train_mono(data: Path, lang: Path, out: Path, conf: Conf = None, overrides: Overrides = None, nj: Jobs = None) -> None:
+def train_mono(
+    data: Path, lang: Path, out: Path, conf: Conf = None, overrides: Overrides = None, nj: Jobs = None
+) -> None:
     """Train an untied GMM-HMM from a flat start."""
     from hwr.training import hmm
 
@@ -40,7 +42,9 @@ def train_mono(data: Path, lang: Path, out: Path, conf: Conf = None, overrides: 
 
 
 @app.command()
-def train_tied(data: Path, mono: Path, out: Path, conf: Conf = None, overrides: Overrides = None, nj: Jobs = None) -> None:
+def train_tied(
+    data: Path, mono: Path, out: Path, conf: Conf = None, overrides: Overrides = None, nj: Jobs = None
+) -> None:
     """Tie the states of units in context, and train that GMM-HMM."""
     from hwr.training import hmm
 
@@ -76,7 +80,9 @@ def train_dnn(
 
 
 @app.command()
-def train_ctc(data: Path, dev: Path, lang: Path, out: Path, conf: Conf = None, overrides: Overrides = None, nj: Jobs = None) -> None:
+def train_ctc(
+    data: Path, dev: Path, lang: Path, out: Path, conf: Conf = None, overrides: Overrides = None, nj: Jobs = None
+) -> None:
     """Train a sequence model with the CTC loss."""
     from hwr.training import ctc
 

@@ -23,10 +23,19 @@ def init(folder: Path) -> None:
     """Write the recipes, with their steps and settings, into a folder."""
     package = Path(__file__).parent.parent
     tree = package / "_tree" if (package / "_tree").is_dir() else package.parent  # a wheel's copy, or the checkout
-    sources = [path for name in _FOLDERS for path in (tree / name).rglob("*") if path.is_file() and path.suffix != ".pyc"]
+    sources = [
+        path for name in _FOLDERS for path in (tree / name).rglob("*") if path.is_file() and path.suffix != ".pyc"
+    ]
     targets = {folder / path.relative_to(tree): path for path in sources}
-    changed = [target for target, path in targets.items() if target.exists() and target.read_bytes() != path.read_bytes()]
-    refuse([f"{target}: this differs from hwr's copy and would be lost. Move it, or use a new folder." for target in changed])
+    changed = [
+        target for target, path in targets.items() if target.exists() and target.read_bytes() != path.read_bytes()
+    ]
+    refuse(
+        [
+            f"{target}: this differs from hwr's copy and would be lost. Move it, or use a new folder."
+            for target in changed
+        ]
+    )
     for target, path in targets.items():
         if not target.exists():
             target.parent.mkdir(parents=True, exist_ok=True)

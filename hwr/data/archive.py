@@ -65,7 +65,9 @@ def read_index(scp: Path) -> dict[str, Entry]:
         if not location:
             faults.append(f"{scp}:{number}: a line must read: ID FILE:OFFSET")
         elif location.endswith("|") or location.startswith("|") or location == "-":
-            faults.append(f"{scp}:{number}: this entry is a command, and hwr runs none. Save its output with copy-feats.")
+            faults.append(
+                f"{scp}:{number}: this entry is a command, and hwr runs none. Save its output with copy-feats."
+            )
         elif location.endswith("]"):
             faults.append(f"{scp}:{number}: ranges in [ ] are not read. Save the result with copy-feats.")
         elif key in entries:
@@ -110,7 +112,9 @@ def read_table_index(path: Path) -> dict[str, Entry]:
         while (head := file.read(MAX_KEY_BYTES)).strip():
             start = file.tell() - len(head)
             if not (match := re.match(rb"\s*([^\s\0]+)[ \t]", head)):
-                raise HwrError(f"{path}: byte {start}: this is not a Kaldi archive, where a key and a space come first.")
+                raise HwrError(
+                    f"{path}: byte {start}: this is not a Kaldi archive, where a key and a space come first."
+                )
             if (key := match[1].decode(errors="replace")) in entries:
                 raise HwrError(f'{path}: byte {start}: the id "{key}" comes twice.')
             entries[key] = Entry(str(path), file.seek(start + match.end()))

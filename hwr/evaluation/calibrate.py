@@ -36,7 +36,9 @@ def calibrate(model: Path, dev: Path, lexicons: Sequence[str], pool: Pool) -> No
         for part in pool.map(step, _cases, shards(samples, 256), Setup.of(model, lexicons, source), truths):
             for mode, case in part:
                 cases.setdefault(mode, []).append(case)
-        write_lines(step.staging / FILE, [json.dumps({mode: fit(each).round(4).tolist() for mode, each in cases.items()})])
+        write_lines(
+            step.staging / FILE, [json.dumps({mode: fit(each).round(4).tolist() for mode, each in cases.items()})]
+        )
 
     inputs = [*Model.files(model), *corpus.files(source), *lexicon_files(lexicons)]
     run_step("calibrate", model, body, inputs=inputs, settings={"lexicons": [Path(name).stem for name in lexicons]})

@@ -57,7 +57,9 @@ class Setup:
 def load(setup: Setup) -> tuple[Model, list[Reader]]:
     model = Model.load(setup.model)
     special = {NO_LEXICON: Reader.letters, OPEN: Reader.open}
-    return model, [special[name](model) if name in special else Reader.within(model, Lexicon.load(name)) for name in setup.lexicons]
+    return model, [
+        special[name](model) if name in special else Reader.within(model, Lexicon.load(name)) for name in setup.lexicons
+    ]
 
 
 def lexicon_files(lexicons: Sequence[str]) -> list[Path]:
@@ -71,9 +73,15 @@ def source_for(model_dir: Path, data: DataDir) -> str:
 
 
 def decode(
-    model: Path, data: Path, lexicons: Sequence[str], out: Path, settings: Decoding, pool: Pool, scores: Path | None = None
+    model: Path,
+    data: Path,
+    lexicons: Sequence[str],
+    out: Path,
+    settings: Decoding,
+    pool: Pool,
+    scores: Path | None = None,
 ) -> None:
-    """For lexicon NAME.txt, write NAME.nbest: lines of id, text and score, best first. `scores` replaces the model's."""
+    """For lexicon NAME.txt, write NAME.nbest: id, text and score, best first. `scores` replaces the model's."""
     corpus, names = DataDir(data), [Path(name).stem for name in lexicons]
     if len(set(names)) < len(names):
         raise HwrError(f"two of the lexicons {', '.join(lexicons)} have one name. Rename one.")

@@ -36,7 +36,10 @@ def writer_interval(right: Sequence[bool], writers: Sequence[str]) -> tuple[floa
 
 
 def measure(
-    truths: Mapping[str, str], answers: Mapping[str, list[str]], writers: Mapping[str, str], seen: Collection[str] | None
+    truths: Mapping[str, str],
+    answers: Mapping[str, list[str]],
+    writers: Mapping[str, str],
+    seen: Collection[str] | None,
 ) -> dict[str, float]:
     """No answer is a wrong one. `seen` holds the training texts, case-folded. Rates are in percent."""
     wanted = [text.casefold() for text in truths.values()]

@@ -106,5 +106,7 @@ def _job(log: Path, label: str, function: Callable[..., Result], *arguments: Any
             file.write(f"{traceback.format_exc()}# failed, exit code 1\n")
             cause = error if isinstance(error, HwrError | OSError) else f"{type(error).__name__}: {error}"
             raise HwrError(f"{cause}\nThe job {log.stem} failed. Its log is {log}.") from None
-        file.write(f"# finished in {time.monotonic() - began:.2f} s ({time.process_time() - cpu:.2f} s CPU), exit code 0\n")
+        file.write(
+            f"# finished in {time.monotonic() - began:.2f} s ({time.process_time() - cpu:.2f} s CPU), exit code 0\n"
+        )
     return result

@@ -4,6 +4,7 @@ import ast
 import hashlib
 import json
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -20,7 +21,7 @@ from hwr.files import write_lines
 
 _PACKAGE = Path(__file__).parent.parent
 # Settings enter a manifest by value, and the others cannot change a result.
-_NOT_HASHED = ("hwr.settings", "hwr.errors", "hwr.jobs")
+_HASHED = re.compile(r"hwr\.(?!settings|errors|jobs|cli)")
 
 Stamps = dict[str, dict[str, Any]]
 
@@ -60,7 +61,9 @@ def run_step(
         raise HwrError(f"{out}: another run is doing {name} here. Wait for it, or use another work folder.") from None
 
 
-def _run(step: Step, manifest: Path, body: Callable[[Step], None], inputs: list[Path], settings: Mapping[str, Any]) -> bool:
+def _run(
+    step: Step, manifest: Path, body: Callable[[Step], None], inputs: list[Path], settings: Mapping[str, Any]
+) -> bool:
     old = _read_manifest(manifest)
     stamps = _stamps(inputs, step.out, old.get("inputs", {}))
     settings = json.loads(json.dumps(settings, default=lambda section: section.model_dump(mode="json")))
@@ -182,9 +185,8 @@ def code_hash(source: Path) -> str:
         code = path.read_bytes()
         hashes[path] = _digest(code)
         for node in ast.walk(ast.parse(code)):
-            if isinstance(node, ast.ImportFrom) and (module := node.module or "").startswith("hwr."):
-                if not module.startswith(_NOT_HASHED):
-                    stem = _PACKAGE.joinpath(*module.split(".")[1:])
-                    pending += [stem.with_suffix(".py"), stem / "__init__.py"]
-                    pending += [stem / f"{alias.name}.py" for alias in node.names]
+            if isinstance(node, ast.ImportFrom) and node.module and _HASHED.match(node.module):
+                stem = _PACKAGE.joinpath(*node.module.split(".")[1:])
+                pending += [stem.with_suffix(".py"), stem / "__init__.py"]
+                pending += [stem / f"{alias.name}.py" for alias in node.names]
     return _digest("".join(sorted(hashes.values())).encode())

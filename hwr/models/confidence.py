@@ -32,13 +32,14 @@ def evidence(readings: Sequence[Reading], kind: Kind, best_score: float) -> Floa
     best = readings[0]
     rows[:-1, 0] = [max(reading.score - best.score, -50.0) for reading in readings]
     gap, length = min(max(-best.ink, 0.0), 400.0), len(best.units)
-    doubt = min(max(-best_score - best.ink - gap, 0.0), 50.0) if kind == "ctc" else 0.0  # only CTC's scores are normalised
+    # How unsure the model is even of its best free sequence. Only CTC's scores are normalised, and so can tell.
+    doubt = min(max(-best_score - best.ink - gap, 0.0), 50.0) if kind == "ctc" else 0.0
     rows[-1, 1:] = 1, math.log1p(gap), math.sqrt(gap), math.sqrt(doubt), math.sqrt(doubt / length), math.log(length)
     return rows
 
 
 def confidences(rows: Floats, coefficients: Sequence[float], rivals: int) -> list[float]:
-    """Readings after the rivals take their share from that of "none", so the rivals' do not depend on how many follow."""
+    """Readings after the rivals take their share from that of "none", so however many follow, the rivals' stay."""
     *odds, none = np.exp(np.clip(rows @ coefficients, -80, 80)).tolist()
     total, tail = sum(odds[:rivals]) + none, sum(odds[rivals:]) + none
     return [each / total * (1 if rank < rivals else none / tail) for rank, each in enumerate(odds)]

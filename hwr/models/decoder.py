@@ -43,7 +43,9 @@ class Decoder:
         if lexicon is None:
             return Decoder(model, unit_loop(model.topology), None)
         spellings = spell(lexicon, model.units)
-        graph = prefix_tree(model.topology, spellings.units, spellings.starts, spellings.log_weights / SCALES[model.kind])
+        graph = prefix_tree(
+            model.topology, spellings.units, spellings.starts, spellings.log_weights / SCALES[model.kind]
+        )
         return Decoder(model, graph, spellings)
 
     def decode(self, bounds: Bounds, nbest: int = 1, beam: float | None = None) -> list[Reading]:

@@ -61,7 +61,7 @@ class Gmm:
         return scores
 
     def band_scores(self, expanded: Floats, states: Ints, guess: Ints, margin: int) -> Floats:
-        """(frames, cells), for the cells that the path `guess` passes within `margin` frames; the rest are impossible."""
+        """(frames, cells). Cells that the path `guess` does not pass within `margin` frames are impossible."""
         return _band_scores(expanded, *self.linear, states, guess, margin)
 
     def accumulate(self, expanded: Floats, states: Ints, sums: Floats) -> float:
@@ -84,7 +84,9 @@ def _expand(features: Floats, centre: Floats, spread: Floats) -> Floats:
 
 
 @kernel
-def _mixture(frames: Floats, t: int, coefficients: Floats, constants: Floats, state: int, count: int, out: Floats) -> float:
+def _mixture(
+    frames: Floats, t: int, coefficients: Floats, constants: Floats, state: int, count: int, out: Floats
+) -> float:
     """The log density of a frame under a state. `out` gets each Gaussian's density, relative to the greatest."""
     best = IMPOSSIBLE
     row, column = np.uint32(t), np.uint32(state)
@@ -117,7 +119,9 @@ def _band_scores(
 
 
 @kernel
-def _accumulate(frames: Floats, coefficients: Floats, constants: Floats, counts: Ints, states: Ints, sums: Floats) -> float:
+def _accumulate(
+    frames: Floats, coefficients: Floats, constants: Floats, counts: Ints, states: Ints, sums: Floats
+) -> float:
     work, likelihood = np.empty(constants.shape[1], np.float32), 0.0
     for t in range(len(frames)):
         state = np.uint32(states[t])

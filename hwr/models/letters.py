@@ -34,7 +34,9 @@ class Letter:
     pieces: tuple[Piece, ...]
 
 
-def find_letters(model: Model, ink: Ink, trajectory: Trajectory, scores: Floats, text: str, units: Ints) -> list[Letter]:
+def find_letters(
+    model: Model, ink: Ink, trajectory: Trajectory, scores: Floats, text: str, units: Ints
+) -> list[Letter]:
     """A Letter for each character but spaces. Every point of the ink belongs to exactly one."""
     trellis = transcript_trellis(model.topology, units)
     path = align_scores(trellis, scores)
@@ -60,7 +62,7 @@ def find_letters(model: Model, ink: Ink, trajectory: Trajectory, scores: Floats,
 
 
 def _between_peaks(peaks: Floats, frames: Floats) -> Ints:
-    """CTC marks one moment in each letter. Cut between those where the least ink reaches past the cut, best at a lift."""
+    """CTC marks one moment of each letter. Cut between those where least ink overlaps, best at a pen lift."""
     x, down = frames[:, X], frames[:, PEN] > 0
     before = np.maximum.accumulate(np.where(down, x, -np.inf))
     after = np.minimum.accumulate(np.where(down, x, np.inf)[::-1])[::-1]

@@ -30,7 +30,7 @@ Kind = Literal["gmm", "dnn", "ctc"]
 # How much a log score counts against a word's log weight (an HMM's frames overlap, so their scores overstate the
 # evidence), and the default beam in those scaled units.
 SCALES: dict[Kind, float] = {"gmm": 0.05, "dnn": 0.1, "ctc": 1.0}
-BEAMS: dict[Kind, float] = {"gmm": 10.0, "dnn": 10.0, "ctc": 16.0}
+BEAMS: dict[Kind, float] = {"gmm": 12.0, "dnn": 18.0, "ctc": 16.0}
 
 
 class _Description(BaseModel):
@@ -86,7 +86,12 @@ class Model:
         with replacing(folder / "arrays.npz") as partial, partial.open("wb") as file:
             np.savez_compressed(file, **arrays)
         description = _Description(
-            format=FORMAT, kind=self.kind, units=self.units.symbols, width=self.width, features=self.front_end, network=self.network
+            format=FORMAT,
+            kind=self.kind,
+            units=self.units.symbols,
+            width=self.width,
+            features=self.front_end,
+            network=self.network,
         )
         write_lines(folder / "model.json", [description.model_dump_json(indent=1)])
 
@@ -158,12 +163,19 @@ def _check_topology(topology: Topology, units: int) -> None:
     _require((np.diff(chain_start) > 0).all(), weights.dtype == np.float32, weights.shape == (len(link_state), 5))
     allowed, remaining = weights > BARELY_POSSIBLE, topology.link_remaining
     _require(np.isfinite(weights).all(), not allowed[topology.link_position > 1, ENTER].any())
-    _require(not any(allowed[where, move].any() for move, where in ((STEP, remaining < 1), (SKIP, remaining < 2), (LEAVE, remaining > 1))))
+    _require(
+        not any(
+            allowed[where, move].any()
+            for move, where in ((STEP, remaining < 1), (SKIP, remaining < 2), (LEAVE, remaining > 1))
+        )
+    )
 
 
 def _checked_gmm(arrays: dict[str, Any], states: int, width: int) -> Gmm:
     gmm = Gmm(*(np.asarray(arrays[each.name], np.float32) for each in fields(Gmm)))
     _require(gmm.centre.shape == gmm.spread.shape == (width,), gmm.weights.ndim == 2, len(gmm.weights) == states)
     _require(gmm.means.shape == gmm.variances.shape == (*gmm.weights.shape, width), gmm.means.size)
-    _require((gmm.variances > 0).all(), (gmm.spread > 0).all(), (gmm.weights[:, 0] > 0).all(), np.isfinite(gmm.means).all())
+    _require(
+        (gmm.variances > 0).all(), (gmm.spread > 0).all(), (gmm.weights[:, 0] > 0).all(), np.isfinite(gmm.means).all()
+    )
     return gmm

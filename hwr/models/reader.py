@@ -51,7 +51,9 @@ class Reader:
         readings = self.listed.decode(bounds, nbest, beam) if self.listed else []
         if self.free and self.listed:
             readings = [r._replace(text=self.free.model.units.decode(r.units)) for r in readings]
-            readings += [r._replace(prior=self._prior(r.text)) for r in self.free.decode(bounds, max(nbest, FREE_READINGS), beam)]
+            readings += [
+                r._replace(prior=self._prior(r.text)) for r in self.free.decode(bounds, max(nbest, FREE_READINGS), beam)
+            ]
         elif self.free:
             readings = self.free.decode(bounds, nbest, beam)
         best: dict[str, Reading] = {}

@@ -30,7 +30,9 @@ def relax(topology: Topology) -> Relaxation:
     weights = np.full((unit_start[-1], 5), IMPOSSIBLE, np.float32)
     np.maximum.at(weights, slots, topology.link_weights)
     slot, state = np.divmod(np.unique(slots * topology.states + topology.link_state), topology.states)
-    slot_start = np.empty(0) if np.array_equal(slot, state) and len(slot) == len(weights) else offsets(np.bincount(slot))
+    slot_start = (
+        np.empty(0) if np.array_equal(slot, state) and len(slot) == len(weights) else offsets(np.bincount(slot))
+    )
     return Relaxation(unit_start, np.ascontiguousarray(weights.T), slot_start.astype(np.int32), state.astype(np.uint32))
 
 

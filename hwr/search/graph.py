@@ -21,7 +21,7 @@ class Graph(NamedTuple):
 
 
 def prefix_tree(topology: Topology, units: Ints, starts: Ints, log_weights: Floats | None = None) -> Graph:
-    """Spelling i is units[starts[i]:starts[i + 1]]. Weights are pushed to the root, so that the search meets them early."""
+    """Spelling i is units[starts[i]:starts[i + 1]]. Weights are pushed to the root, to prune early."""
     weights = np.zeros(len(starts) - 1, np.float32) if log_weights is None else log_weights.astype(np.float32)
     return Graph(*_prefix_tree(topology.left_class, topology.right_class, topology.chain_of, units, starts, weights))
 
@@ -62,7 +62,11 @@ def _prefix_tree(
     while size < 2 * len(units):
         size *= 2
     table = np.zeros(size, np.int32)  # open addressing, from (parent, chain) to a node
-    chain, parent, leaf = np.zeros(len(units) + 1, np.int32), np.zeros(len(units) + 1, np.int32), np.zeros(spellings, np.int32)
+    chain, parent, leaf = (
+        np.zeros(len(units) + 1, np.int32),
+        np.zeros(len(units) + 1, np.int32),
+        np.zeros(spellings, np.int32),
+    )
     best = np.zeros(len(units) + 1, np.float32)  # the greatest weight of a spelling below each node
     arc_start = np.zeros(len(units) + 3, np.int32)
     nodes, chain[0] = 1, -1

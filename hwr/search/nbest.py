@@ -56,7 +56,11 @@ def search(
     beam, capacity, widen = min(beam, NO_BEAM), FIRST_CAPACITY, True
     chains = topology.chain_unit, topology.chain_start, topology.link_state, topology.link_weights
     while True:
-        found, scores, prefixes = np.empty((nbest, 2), np.int32), np.empty(nbest, np.float32), np.empty((capacity, 5), np.int32)
+        found, scores, prefixes = (
+            np.empty((nbest, 2), np.int32),
+            np.empty(nbest, np.float32),
+            np.empty((capacity, 5), np.int32),
+        )
         status, count = _search(*graph, words, *chains, relaxation.unit_start, *bounds, beam, found, scores, prefixes)
         if status == _FULL and capacity < LAST_CAPACITY:
             capacity *= 4
@@ -113,7 +117,7 @@ def _search(
     scores: Floats, rest: Floats, entry: Floats,
     beam: float, found: Ints, found_scores: Floats, prefixes: Ints,
 ) -> tuple[int, int]:  # fmt: skip
-    """Fill `found` with (spelling, prefix). A prefix's scores for ending before frames _FIRST to _END lie at ends[_AT:]."""
+    """Fill `found` with (spelling, prefix). A prefix may end before frames _FIRST to _END, scoring ends[_AT:]."""
     frames, width = len(scores), np.float32(beam)
     ends = np.empty(16 * len(prefixes) + frames + 1, np.float32)
     keys, items = np.empty(4 * len(prefixes), np.float32), np.empty(4 * len(prefixes), np.int64)
@@ -127,8 +131,17 @@ def _search(
     ends[0] = 0
     prefix, used, size, count = 0, 1, 0, 0
     while True:
-        node, first, end, at = prefixes[prefix, _NODE], prefixes[prefix, _FIRST], prefixes[prefix, _END], prefixes[prefix, _AT]
-        if size + arc_start[node + 1] - arc_start[node] > len(keys) or prefix + 1 == len(prefixes) or used + frames >= len(ends):
+        node, first, end, at = (
+            prefixes[prefix, _NODE],
+            prefixes[prefix, _FIRST],
+            prefixes[prefix, _END],
+            prefixes[prefix, _AT],
+        )
+        if (
+            size + arc_start[node + 1] - arc_start[node] > len(keys)
+            or prefix + 1 == len(prefixes)
+            or used + frames >= len(ends)
+        ):
             return _FULL, count
         for arc in range(arc_start[node], arc_start[node + 1]):
             key = IMPOSSIBLE

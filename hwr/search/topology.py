@@ -66,7 +66,9 @@ def hmm_topology(tables: Sequence[Ints], skips: bool) -> Topology:
 
 def untied_topology(sizes: Sequence[int], skips: bool) -> Topology:
     """Each unit has so many states of its own, whatever its neighbours."""
-    return hmm_topology([np.arange(end - size, end)[None, None] for size, end in zip(sizes, np.cumsum(sizes), strict=True)], skips)
+    return hmm_topology(
+        [np.arange(end - size, end)[None, None] for size, end in zip(sizes, np.cumsum(sizes), strict=True)], skips
+    )
 
 
 def with_transitions(topology: Topology, counts: Floats) -> Topology:
@@ -82,6 +84,13 @@ def with_transitions(topology: Topology, counts: Floats) -> Topology:
     weights[:, STEP] = np.where(remaining >= 1, step, IMPOSSIBLE)
     weights[:, SKIP] = np.where(remaining >= 2, skip, IMPOSSIBLE)
     weights[:, LEAVE] = np.select([remaining == 0, remaining == 1], [step, skip], IMPOSSIBLE)
+    return topology._replace(link_weights=weights)
+
+
+def penalise_skips(topology: Topology, penalty: float) -> Topology:
+    weights = topology.link_weights.copy()
+    weights[:, SKIP] -= penalty
+    weights[topology.link_remaining == 1, LEAVE] -= penalty
     return topology._replace(link_weights=weights)
 
 

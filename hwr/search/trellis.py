@@ -39,7 +39,13 @@ def path_sums(trellis: Trellis, scores: Floats, spellings: int) -> Floats:
 
 @kernel
 def _unroll(
-    chain: Ints, arc_start: Ints, arc_target: Ints, arc_weight: Floats, chain_start: Ints, link_state: Ints, links: Floats
+    chain: Ints,
+    arc_start: Ints,
+    arc_target: Ints,
+    arc_weight: Floats,
+    chain_start: Ints,
+    link_state: Ints,
+    links: Floats,
 ) -> tuple[Ints, Ints, Ints, Ints, Floats]:
     nodes = len(chain)
     first = np.zeros(nodes + 1, np.int32)  # each node's first cell

@@ -113,7 +113,9 @@ def spell(lexicon: Lexicon, units: Units) -> Spellings:
     unusable = np.flatnonzero(np.bincount(words[usable], minlength=len(counts)) == 0)
     refuse([_unspellable(lexicon, index, units, stand_ins) for index in unusable.tolist()])
     texts = texts if usable.all() else [texts[index] for index in np.flatnonzero(usable)]
-    return Spellings(encoded[usable.repeat(lengths)], offsets(lengths[usable]), words[usable], log_weights[usable], texts)
+    return Spellings(
+        encoded[usable.repeat(lengths)], offsets(lengths[usable]), words[usable], log_weights[usable], texts
+    )
 
 
 def _unspellable(lexicon: Lexicon, index: int, units: Units, stand_ins: dict[int, str | None]) -> str:

@@ -62,7 +62,7 @@ class Units:
         return sorted(set(text).difference(self.symbols))
 
     def stand_ins(self, text: str) -> dict[int, str | None]:
-        """For str.translate: plain letters for accented ones, plain quotes and dashes, and no space, as far as needed."""
+        """For str.translate: plain letters, quotes and dashes, and no space, where the units lack the real thing."""
         table: dict[int, str | None] = {}
         for character in self.missing(text):
             base, *marks = unicodedata.normalize("NFD", character)

@@ -26,7 +26,9 @@ def align_data(model_dir: Path, data: Path, out: Path, pool: Pool) -> None:
             raise HwrError(f"{model_dir}: a sequence model has no state for each frame. Align with a GMM or DNN.")
         transcripts, index = encode_transcripts(corpus, model.units), corpus.index("feats")
         jobs = shards([(entry, transcripts[key]) for key, entry in index.items()], 1024)
-        write_alignments(zip(index, chain.from_iterable(pool.map(step, _align, jobs, model_dir)), strict=True), corpus, step)
+        write_alignments(
+            zip(index, chain.from_iterable(pool.map(step, _align, jobs, model_dir)), strict=True), corpus, step
+        )
         model.save(step.staging)
 
     if out.resolve() == model_dir.resolve():
@@ -59,4 +61,6 @@ def write_alignments(results: Iterable[tuple[str, Ints | int]], corpus: DataDir,
     write_lines(step.staging / "ali.scp", sorted((step.staging / "ali.scp").read_text("utf-8").splitlines()))
     write_table(step.staging / "unaligned.txt", failed)
     if failed:
-        step.log(f"{len(failed)} of {len(corpus.text)} samples do not align: see {step.out / 'unaligned.txt'}", show=True)
+        step.log(
+            f"{len(failed)} of {len(corpus.text)} samples do not align: see {step.out / 'unaligned.txt'}", show=True
+        )

@@ -45,19 +45,27 @@ def train_ctc(data: Path, dev: Path, lang: Path, out: Path, settings: Settings, 
         Model("ctc", units, ctc_topology(len(units)), scorer, width, settings.ctc_features, about).save(step.staging)
 
     used = {name: getattr(settings, name) for name in ("ctc_features", "ctc", "distort", "train")}
-    run_step("train", out, body, inputs=[*corpus.files("ink"), *held_out.files("ink"), lang / "units.txt"], settings=used)
+    run_step(
+        "train", out, body, inputs=[*corpus.files("ink"), *held_out.files("ink"), lang / "units.txt"], settings=used
+    )
 
 
 def _examples(data: DataDir, units: Units) -> list[Example]:
-    labels = {text: tuple((units.encode(text) + 1).tolist()) for text in set(data.text.values()) if not units.missing(text)}
-    return [Example(key, ink, labels[data.text[key]]) for key, ink in data.index("ink").items() if data.text[key] in labels]
+    labels = {
+        text: tuple((units.encode(text) + 1).tolist()) for text in set(data.text.values()) if not units.missing(text)
+    }
+    return [
+        Example(key, ink, labels[data.text[key]]) for key, ink in data.index("ink").items() if data.text[key] in labels
+    ]
 
 
 def _leave_out_short(task: SequenceTask, corpus: DataDir) -> None:
     step, short = task.step, {}
     for example, features in zip(task.examples, task.featurise(task.examples), strict=True):
         if (steps := task.network.steps(len(features))) < example.steps_needed():
-            short[example.id] = f'"{corpus.text[example.id]}" needs {example.steps_needed()} steps, and its ink has {steps}'
+            short[example.id] = (
+                f'"{corpus.text[example.id]}" needs {example.steps_needed()} steps, and its ink has {steps}'
+            )
     write_table(step.staging / "too_short.txt", short)
     task.examples = [example for example in task.examples if example.id not in short]
     if not task.examples:

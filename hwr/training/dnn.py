@@ -22,20 +22,31 @@ from hwr.jobs.step import Step, run_step
 from hwr.models.align import align_scores, transcript_trellis
 from hwr.models.decoder import Decoder, prepare
 from hwr.models.model import Model
+from hwr.search.topology import penalise_skips
 from hwr.settings import Settings
 from hwr.text.lexicon import Lexicon
 from hwr.training.copies import labelled_copies
 from hwr.training.export import export
 from hwr.training.networks import WindowNetwork
 from hwr.training.trainer import Batch, Schedule, torch_threads, train
+from hwr.training.viterbi import SKIP_PENALTY
 
 CHUNK = 8192  # samples whose frames are in memory, and shuffled, together
-DEV_SAMPLES = 1500  # at most so many, evenly spread, choose the epoch
+DEV_SAMPLES = 1000  # at most so many, evenly spread, choose the epoch
 
 Body = Callable[[int, int], nn.Module]
 
 
-def train_dnn(data: Path, dev: Path, ali: Path, out: Path, settings: Settings, pool: Pool, body: Body | None = None, labels_from: Path | None = None) -> None:
+def train_dnn(
+    data: Path,
+    dev: Path,
+    ali: Path,
+    out: Path,
+    settings: Settings,
+    pool: Pool,
+    body: Body | None = None,
+    labels_from: Path | None = None,
+) -> None:
     """`ali` holds a model and, unless `labels_from` names another .scp or .ark, its alignments.
 
     `body(inputs, states)` may give a module of your own in place of the layers.
@@ -53,12 +64,15 @@ def train_dnn(data: Path, dev: Path, ali: Path, out: Path, settings: Settings, p
             raise HwrError(f"{alignments}: none of its ids is in {data}.")
         if len(ids) < len(features):
             missing = [key for key in features if key not in labels]
-            step.log(f"{len(missing)} samples have no alignment and are left out: see {step.logs / 'train.log'}", show=True)
+            step.log(
+                f"{len(missing)} samples have no alignment and are left out: see {step.logs / 'train.log'}", show=True
+            )
             step.log(" ".join(missing))
         if settings.dnn.distort and not distort:
             step.log("these features are not hwr's own, so there are no distorted copies", show=True)
         some = np.concatenate(list(read_features([features[key] for key in ids[:: 1 + len(ids) // 2000]])))
-        model = replace(source, kind="dnn", width=some.shape[1], front_end=front_end)
+        topology = penalise_skips(source.topology, -SKIP_PENALTY) if source.kind == "gmm" else source.topology
+        model = replace(source, kind="dnn", topology=topology, width=some.shape[1], front_end=front_end)
         torch.manual_seed(settings.train.seed)
         own = body(model.width * (2 * settings.dnn.context + 1), model.states) if body else None
         network = WindowNetwork(model.width, model.states, settings.dnn, own)
@@ -99,7 +113,9 @@ class FrameTask:
         for key, (features, labels) in zip(self.ids, self._clean(self.ids), strict=True):
             place = f"{self.labels[key].path}: sample {key}"
             if labels.shape != (len(features),):
-                faults.append(f"{place}: the alignment has {len(labels)} frames, but the features have {len(features)}.")
+                faults.append(
+                    f"{place}: the alignment has {len(labels)} frames, but the features have {len(features)}."
+                )
             elif labels.min() < 0 or labels.max() >= states:
                 faults.append(f"{place}: the model's states are 0 to {states - 1}. For Kaldi's, run ali-to-pdf.")
         refuse(faults)
@@ -118,7 +134,11 @@ class FrameTask:
         if self.inks is None:
             return self._clean(ids)
         jobs = [
-            ([self.inks[key] for key in part], list(read_entries(self.labels[key] for key in part)), random.integers(1 << 62))
+            (
+                [self.inks[key] for key in part],
+                list(read_entries(self.labels[key] for key in part)),
+                random.integers(1 << 62),
+            )
             for part in shards(ids)
         ]
         shared = self.model.front_end, self.settings.distort
@@ -156,7 +176,9 @@ class FrameTask:
         if epoch == latest:
             counts = np.ones(self.model.states)
             for part in shards(self.ids):
-                counts += np.bincount(np.concatenate(list(read_entries(self.labels[key] for key in part))), minlength=len(counts))
+                counts += np.bincount(
+                    np.concatenate(list(read_entries(self.labels[key] for key in part))), minlength=len(counts)
+                )
             self.network.log_priors.copy_(torch.from_numpy(dnn.prior_scale * np.log(counts / counts.sum())))
 
     def _scores(self, features: Floats) -> Floats:
@@ -183,7 +205,9 @@ class FrameTask:
         right, losses, log_priors = 0, [], self.network.log_priors.cpu()
         for key, features in zip(ids, read_features([index[key] for key in ids], model.width), strict=True):
             scores = self._scores(features)
-            right += any(best.text.casefold() == text[key].casefold() for best in decoder.decode(prepare(model, scores)))
+            right += any(
+                best.text.casefold() == text[key].casefold() for best in decoder.decode(prepare(model, scores))
+            )
             trellis = transcript_trellis(model.topology, model.units.encode(text[key]))
             if (path := align_scores(trellis, scores)) is not None:
                 states = torch.from_numpy(trellis.state[path]).long()

@@ -45,9 +45,13 @@ def train_mono(data: Path, lang: Path, out: Path, settings: Settings, pool: Pool
         scorer = flat_gmm(mean, np.where(spread > 1e-6 * np.abs(mean), spread, 1), topology.states)
         model = Model("gmm", units, topology, scorer, width, front_end_of(corpus))
         plan = gmm.model_dump(include={"passes", "gaussians", "variance_floor"})
-        _finish(train_passes(model, parts, "evenly", **plan, seed=seed, step=step, pool=pool), corpus, parts, step, pool)
+        _finish(
+            train_passes(model, parts, "evenly", **plan, seed=seed, step=step, pool=pool), corpus, parts, step, pool
+        )
 
-    run_step("train", out, body, inputs=[*feature_files(corpus), lang / "units.txt"], settings={"gmm": gmm, "seed": seed})
+    run_step(
+        "train", out, body, inputs=[*feature_files(corpus), lang / "units.txt"], settings={"gmm": gmm, "seed": seed}
+    )
 
 
 def train_tied(data: Path, mono: Path, out: Path, settings: Settings, pool: Pool) -> None:
@@ -66,14 +70,18 @@ def train_tied(data: Path, mono: Path, out: Path, settings: Settings, pool: Pool
         if tied.states:
             state, *context = np.unravel_index(seen[0], _context_shape(model))
             sizes = np.diff(model.topology.chain_start)
-            tables = tie(ContextSums(state, np.column_stack(context), seen[1]), sizes, tied.states, tied.min_frames, floor)
+            tables = tie(
+                ContextSums(state, np.column_stack(context), seen[1]), sizes, tied.states, tied.min_frames, floor
+            )
             topology = hmm_topology(tables, settings.gmm.skips)
             step.log(f"{model.states} states in {len(state)} contexts are tied into {topology.states}", show=True)
             parents = np.zeros(topology.states, np.int64)
             for table, start in zip(tables, model.topology.chain_start, strict=False):
                 parents[table] = start + np.arange(table.shape[2])
             one = model.scorer.collapsed
-            scorer = replace(one, weights=one.weights[parents], means=one.means[parents], variances=one.variances[parents])
+            scorer = replace(
+                one, weights=one.weights[parents], means=one.means[parents], variances=one.variances[parents]
+            )
             plan = tied.model_dump(include={"passes", "gaussians"})
             model = replace(model, topology=topology, scorer=scorer)
             model = train_passes(model, parts, "relabel", **plan, variance_floor=floor, seed=seed, step=step, pool=pool)
@@ -109,12 +117,16 @@ def context_sums(shard: Shard, model: Model) -> tuple[Ints, Floats]:
     cells, states, _ = align_shard(shard, model, "afresh")
     frames, starts = shard.load()
     left, right = np.zeros((2, len(frames)), np.int64)
-    for units, trellis, (start, end) in zip(shard.transcripts, shard.trellises(model.topology), pairwise(starts), strict=True):
+    for units, trellis, (start, end) in zip(
+        shard.transcripts, shard.trellises(model.topology), pairwise(starts), strict=True
+    ):
         padded, nodes = np.array([len(model.units), *units, len(model.units)]), trellis.node[cells[start:end]]
         left[start:end], right[start:end] = padded[nodes - 1], padded[nodes + 1]
     aligned = states != UNALIGNED
     keys = np.ravel_multi_index((states[aligned], left[aligned], right[aligned]), _context_shape(model))
-    return _summed(np.asarray(keys), np.column_stack([model.scorer.expand(frames[aligned]), np.ones(aligned.sum(), np.float32)]))
+    return _summed(
+        np.asarray(keys), np.column_stack([model.scorer.expand(frames[aligned]), np.ones(aligned.sum(), np.float32)])
+    )
 
 
 def _final_states(shard: Shard, model: Model) -> list[Ints | int]:

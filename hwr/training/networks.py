@@ -37,7 +37,8 @@ class WindowNetwork(nn.Module):
     def __init__(self, width: int, states: int, settings: Dnn, body: nn.Module | None = None) -> None:
         super().__init__()
         self.standardise = Standardise(width)
-        self.register_buffer("window", torch.arange(-settings.context, settings.context + 1) * settings.dilation, False)
+        places = torch.arange(-settings.context, settings.context + 1)
+        self.register_buffer("window", places * (1 + settings.spread * places.abs()), persistent=False)
         self.register_buffer("log_priors", torch.zeros(states))
         self.body = body or nn.Sequential(*_layers(width * len(self.window), states, settings))
 

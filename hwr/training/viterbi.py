@@ -18,13 +18,14 @@ from hwr.jobs.step import Step
 from hwr.models.align import align_gmm, transcript_trellis
 from hwr.models.gmm import Gmm
 from hwr.models.model import Model
-from hwr.search.topology import LEAVE, Topology, with_transitions
+from hwr.search.topology import LEAVE, Topology, penalise_skips, with_transitions
 from hwr.search.trellis import Trellis
 from hwr.text.units import Units
 from hwr.training.mixtures import mix_up, reestimate
 
 GROWTH = 0.75  # share of the passes over which the mixtures grow
-SKIP_PENALTY = 30.0  # log weight; skips are for ink too short to pass otherwise, and cheap ones let long words match
+# A GMM's log densities differ by so much that learnt skips would be nearly free, and long words would match anything.
+SKIP_PENALTY = 30.0
 UNALIGNED = -1
 
 
@@ -120,14 +121,23 @@ def update(model: Model, statistics: Statistics, variance_floor: float) -> Model
     assert isinstance(model.scorer, Gmm)
     topology = model.topology
     skips = (topology.link_weights[topology.link_remaining == 1, LEAVE] > BARELY_POSSIBLE).any()
-    topology = with_transitions(topology, (statistics.jumps + np.array([2, 2, skips])) * (1, 1, np.exp(-SKIP_PENALTY)))
+    topology = penalise_skips(with_transitions(topology, statistics.jumps + np.array([2, 2, skips])), SKIP_PENALTY)
     return replace(model, topology=topology, scorer=reestimate(model.scorer, statistics.sums, variance_floor))
 
 
 def train_passes(
-    model: Model, parts: list[Shard], first: str, *, passes: int, gaussians: int, variance_floor: float, seed: int, step: Step, pool: Pool
+    model: Model,
+    parts: list[Shard],
+    first: str,
+    *,
+    passes: int,
+    gaussians: int,
+    variance_floor: float,
+    seed: int,
+    step: Step,
+    pool: Pool,
 ) -> Model:
-    """`first` says how the first pass aligns. Later ones align each time while there is one Gaussian, then less often."""
+    """`first` says how the first pass aligns. A flat start then realigns at each pass, later at every third."""
     random = np.random.default_rng(seed)
     single = passes // 5 if first == "evenly" else 0
     for number in range(passes):
@@ -136,7 +146,9 @@ def train_passes(
         for part in pool.map(step, accumulate, parts, model, how, label=f"pass {number + 1} of {passes}"):
             total = Statistics(total.sums + part.sums, total.jumps + part.jumps, total.likelihood + part.likelihood)
         if not (frames := total.jumps.sum()):
-            raise HwrError(f"{step.out}: every sample has fewer frames than states. Lower gmm.states or features.spacing.")
+            raise HwrError(
+                f"{step.out}: every sample has fewer frames than states. Lower gmm.states or features.spacing."
+            )
         step.log(f"pass {number + 1}: log likelihood {total.likelihood / frames:.4f} a frame over {frames:.0f} frames")
         model = update(model, total, variance_floor)
         if number < passes - 1:

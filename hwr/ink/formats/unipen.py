@@ -151,7 +151,9 @@ def parse(path: Path) -> Document:
                 if not (parts := _SEGMENT.fullmatch(statement.body)):
                     raise HwrError(f'{statement.place}: a segment must read: .SEGMENT WORD 0-5 OK "label"')
                 label = parts[4] and re.sub(r'\\(["\\])', r"\1", parts[4])
-                segment = Segment(statement, parts[1], parts[2] or "?", parts[3] or "?", label, document.last_writer, blocks)
+                segment = Segment(
+                    statement, parts[1], parts[2] or "?", parts[3] or "?", label, document.last_writer, blocks
+                )
                 document.segments.append(segment)
     return document
 
