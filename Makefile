@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint conformer
 
 install: .venv/installed
 
@@ -22,3 +22,12 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/shellcheck --external-sources .ci/run steps/*.sh local/*.sh recipes/*/run.sh
+
+# torchaudio needs its own torch, which comes with CUDA: about 7 GB.
+.venv-conformer/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-conformer
+	.venv-conformer/bin/python -m pip install --quiet --editable ".[conformer]" pytest
+	touch $@
+
+conformer: .venv-conformer/installed
+	.venv-conformer/bin/python -m pytest tests/conformer.py

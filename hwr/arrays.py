@@ -1,7 +1,7 @@
 """Array types, and the decorator of every compiled loop."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numba
 import numpy as np
@@ -20,8 +20,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile on first call and keep the result on disk; other threads run meanwhile."""
-    options = {"cache": True, "nogil": True, "fastmath": True, "error_model": "numpy"}
-    return cast(Function, numba.njit(function, **options))
+    return numba.njit(function, cache=True, nogil=True, fastmath=True, error_model="numpy")  # type: ignore[no-any-return]
 
 
 def offsets(sizes: Any) -> NDArray[np.int64]:

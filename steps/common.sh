@@ -17,6 +17,7 @@ usage() { sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$0" | grep -v '^shellcheck'; }
 
 # parse LEAST "$@": sorts the words into `args` (at least LEAST), `jobs` (--nj) and `settings` (--conf, --set).
 # The script's own variables named in `own` are options too: --train-set sets train_set.
+# shellcheck disable=SC2034  # the caller reads the arrays
 parse() {
   local least=$1 name value
   shift

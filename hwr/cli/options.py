@@ -23,7 +23,6 @@ _EXTRAS = {
     "safetensors": "train",
     "HersheyFonts": "train",
     "torchaudio": "conformer",
-    "kaldifst": "fst",
 }
 
 

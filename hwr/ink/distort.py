@@ -36,7 +36,7 @@ def distort(ink: Ink, amounts: Distortion, random: np.random.Generator) -> tuple
 def affine(slant: float, turn: float, stretch: float) -> Floats:
     """The matrix for rows of points that stretches x, leans right by dx/dy = `slant`, and turns clockwise."""
     cos, sin = np.cos(turn), np.sin(turn)
-    return np.array([[stretch, 0], [-slant, 1]]) @ np.array([[cos, sin], [-sin, cos]])
+    return np.asarray(np.array([[stretch, 0], [-slant, 1]]) @ np.array([[cos, sin], [-sin, cos]]))
 
 
 def warp(points: Floats, amount: float, random: np.random.Generator) -> Floats:

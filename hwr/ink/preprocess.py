@@ -36,7 +36,7 @@ def preprocess(ink: Ink, front_end: FrontEnd, size: float = 1.0, speed: float = 
     table[:, :2] = ink.points - ink.points[0]
     table[:, :2] /= np.abs(table[:, :2]).max() or 1.0
     table[:, SOURCE] = np.arange(len(table))
-    starts = ink.starts[np.concatenate(([True], ink.starts[1:] > ink.starts[:-1]))].astype(np.int64)
+    starts: Ints = ink.starts[np.concatenate(([True], ink.starts[1:] > ink.starts[:-1]))].astype(np.int64)
 
     length = _length(table, starts, 0, len(starts) - 1)
     rough, rough_starts = _resample(table, starts, max(length, 1e-9) / max(128, min(len(table), 4096)))

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from hwr.arrays import IMPOSSIBLE, Floats, Ints, kernel
 
-NEGLIGIBLE = 10.0  # a Gaussian whose log density is this far below the best adds nothing that matters
+NEGLIGIBLE = 1e-4  # a Gaussian with this little of the best one's density gathers no statistics
+BLOCK = 64  # frames whose densities stay in the cache together
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,14 +53,11 @@ class Gmm:
 
     def scores(self, features: Floats) -> Floats:
         expanded = np.column_stack([self.expand(features), np.ones(len(features), np.float32)])
-        scores = np.empty((len(features), len(self.weights)), np.float32)
-        for start in range(0, len(features), 64):  # a block that stays in the cache
-            densities = (expanded[start : start + 64] @ self._matrix).reshape(-1, *self.weights.shape[::-1])
-            best = densities.max(1)
-            densities -= best[:, None]
-            np.maximum(densities, -40, out=densities)  # exp is slow where it underflows
-            scores[start : start + 64] = best + np.log(np.exp(densities, out=densities).sum(1))
-        return scores
+        best, mass = np.empty((2, len(features), len(self.weights)), np.float32)
+        for start in range(0, len(features), BLOCK):
+            densities = (expanded[start : start + BLOCK] @ self._matrix).reshape(-1, *self.weights.shape[::-1])
+            _add_gaussians(densities, best[start : start + BLOCK], mass[start : start + BLOCK])
+        return np.asarray(best + np.log(mass))
 
     def band_scores(self, expanded: Floats, states: Ints, guess: Ints, margin: int) -> Floats:
         """(frames, cells). Cells that the path `guess` does not pass within `margin` frames are impossible."""
@@ -84,6 +83,33 @@ def _expand(features: Floats, centre: Floats, spread: Floats) -> Floats:
 
 
 @kernel
+def _exp(x: Any) -> Any:
+    """e to the x, for x up to 0, by arithmetic that numba vectorises: a short series at x / 32, squared five times."""
+    y = max(x, np.float32(-16)) * np.float32(1 / 32)
+    power = np.float32(1) + y * (
+        np.float32(1) + y * (np.float32(1 / 2) + y * (np.float32(1 / 6) + y * np.float32(1 / 24)))
+    )
+    for _ in range(5):
+        power *= power
+    return power
+
+
+@kernel
+def _add_gaussians(densities: Floats, best: Floats, mass: Floats) -> None:
+    """From (frames, gaussians, states): each state's greatest log density, and its densities' sum relative to that."""
+    for t in range(len(densities)):
+        top, total = best[t], mass[t]
+        for state in range(len(top)):
+            top[state], total[state] = IMPOSSIBLE, 0
+        for g in range(densities.shape[1]):
+            for state in range(len(top)):
+                top[state] = max(top[state], densities[t, g, state])
+        for g in range(densities.shape[1]):
+            for state in range(len(top)):
+                total[state] += _exp(densities[t, g, state] - top[state])
+
+
+@kernel
 def _mixture(
     frames: Floats, t: int, coefficients: Floats, constants: Floats, state: int, count: int, out: Floats
 ) -> float:
@@ -97,7 +123,7 @@ def _mixture(
         out[g], best = total, max(best, total)
     mass = np.float32(0)
     for g in range(count):
-        out[g] = np.exp(out[g] - best) if out[g] > best - NEGLIGIBLE else 0
+        out[g] = _exp(out[g] - best)
         mass += out[g]
     return float(best + np.log(mass))
 
@@ -130,7 +156,7 @@ def _accumulate(
         for g in range(counts[state]):
             mass += work[g]
         for g in range(counts[state]):
-            if work[g] > 0:
+            if work[g] > NEGLIGIBLE:
                 share = work[g] / mass
                 for d in range(frames.shape[1]):
                     sums[state, g, d] += share * frames[t, d]

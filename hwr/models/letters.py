@@ -13,6 +13,7 @@ from hwr.models.model import Model
 from hwr.models.network import PADDING, STRIDE
 
 LIFT_BONUS = 2.5  # a boundary moves this many ink heights to fall in a gap between strokes
+LEAD = 4  # frames that a letter has usually run for when CTC marks it
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,9 @@ def _between_peaks(peaks: Floats, frames: Floats) -> Ints:
     cuts = [0]
     for left, right in pairwise(peaks):
         places = np.arange(cuts[-1] + 1, len(frames))
-        away = np.maximum(np.maximum(left - places, places - right), 0) + 0.2 * np.abs(places - (left + right) / 2)
+        away = np.maximum(np.maximum(left - places, places - right), 0) + 0.3 * np.abs(
+            places - max(right - LEAD, (left + right) / 2)
+        )
         cuts.append(int(places[np.argmin(cost[places - 1] + 0.5 * away)]) if len(places) else len(frames))
     return np.searchsorted(cuts, np.arange(len(frames)), "right") - 1
 

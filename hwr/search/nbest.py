@@ -88,7 +88,7 @@ def _units(prefix: int, prefixes: Ints, chain: Ints, chain_unit: Ints) -> Ints:
 
 
 @kernel
-def _push(keys: Floats, items: Ints, size: int, key: float, item: int) -> None:
+def _push(keys: Floats, items: Ints, size: int, key: np.float32, item: int) -> None:
     """Add to a binary heap with the greatest key on top."""
     while size and keys[(size - 1) >> 1] < key:
         keys[size], items[size] = keys[(size - 1) >> 1], items[(size - 1) >> 1]

@@ -52,13 +52,13 @@ def hmm_topology(tables: Sequence[Ints], skips: bool) -> Topology:
     for unit, table in enumerate(tables):
         table, left_class[unit] = np.unique(table, axis=0, return_inverse=True)
         table, right_class[unit] = np.unique(table, axis=1, return_inverse=True)
-        distinct, grid = np.unique(table.reshape(-1, table.shape[2]), axis=0, return_inverse=True)
-        grids.append(len(chains) + grid.reshape(table.shape[:2]))
+        distinct, grid = np.unique(np.concatenate(table), axis=0, return_inverse=True)
+        grids.append(len(chains) + grid.reshape(len(table), -1))
         chains += list(distinct)
         chain_unit += [unit] * len(distinct)
     chain_of = np.zeros((units, left_class.max() + 1, right_class.max() + 1), np.int32)
     for unit, grid in enumerate(grids):
-        chain_of[unit, : grid.shape[0], : grid.shape[1]] = grid
+        chain_of[unit, : len(grid), : len(grid.T)] = grid
     starts, links = offsets([len(chain) for chain in chains]).astype(np.int32), np.concatenate(chains).astype(np.int32)
     bare = Topology(left_class, right_class, chain_of, np.array(chain_unit, np.int32), starts, links, np.empty(0))
     return with_transitions(bare, np.tile([6.0, 3.5, 0.5 * skips], (bare.states, 1)))

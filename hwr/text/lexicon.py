@@ -35,8 +35,8 @@ class Lexicon:
         if isinstance(source, Lexicon):
             return source
         if isinstance(source, str | os.PathLike):
-            rows = [(n, *line.split("\t", 1)) for n, line in numbered_lines(source)]
-            return _checked(f"{source}:", [(n, word, _number(*rest)) for n, word, *rest in rows])
+            rows = [(n, line.partition("\t")) for n, line in numbered_lines(source)]
+            return _checked(f"{source}:", [(n, word, _number(weight or "1")) for n, (word, _, weight) in rows])
         if not isinstance(source, Iterable):
             raise HwrError("a lexicon must be a path, a list of words, or a mapping from words to weights.")
         entries = source.items() if isinstance(source, Mapping) else source
@@ -44,7 +44,7 @@ class Lexicon:
         return _checked("lexicon entry ", [(n, word, weight) for n, (word, weight) in enumerate(pairs, 1)])
 
 
-def _number(text: str = "1") -> float | str:
+def _number(text: str) -> float | str:
     try:
         return float(text)
     except ValueError:

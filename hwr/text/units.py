@@ -65,7 +65,7 @@ class Units:
         """For str.translate: plain letters, quotes and dashes, and no space, where the units lack the real thing."""
         table: dict[int, str | None] = {}
         for character in self.missing(text):
-            base, *marks = unicodedata.normalize("NFD", character)
+            base, *marks = list(unicodedata.normalize("NFD", character))
             if marks and all("\u0300" <= mark <= "\u036f" for mark in marks):
                 table[ord(character)] = base
             elif character in _LOOKALIKES:

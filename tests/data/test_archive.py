@@ -1,0 +1,53 @@
+import struct
+
+import numpy as np
+import pytest
+
+from hwr.data.archive import read_entries, read_index, read_table_index, write_archive
+from hwr.data.directory import DataDir, DataWriter, read_inks
+from hwr.errors import HwrError
+from hwr.ink.ink import Ink, Sample
+
+
+def read(path):
+    index = read_table_index(path)
+    return {key: array.tolist() for key, array in zip(index, read_entries(index.values()), strict=True)}
+
+
+def test_the_bytes_are_kaldis(tmp_path):
+    write_archive(tmp_path / "a.ark", [("m", np.array([[1.5, 2]], np.float32)), ("v", np.array([7, 8]))])
+    matrix = b"m \0BFM \4" + struct.pack("<i", 1) + b"\4" + struct.pack("<iff", 2, 1.5, 2)
+    assert (tmp_path / "a.ark").read_bytes() == matrix + b"v \0B" + struct.pack("<bibibi", 4, 2, 4, 7, 4, 8)
+    assert read(tmp_path / "a.ark") == read(tmp_path / "a.scp") == {"m": [[1.5, 2]], "v": [7, 8]}
+
+
+def test_text_archives(tmp_path):
+    (tmp_path / "a.ark").write_text("m  [\n  1 2 \n  3 4e1 ]\nv 5 6 7 \n")
+    assert read(tmp_path / "a.ark") == {"m": [[1, 2], [3, 40]], "v": [5, 6, 7]}
+
+
+def test_commands_pickles_and_cut_archives_are_refused(tmp_path):
+    (tmp_path / "a.scp").write_text(f"a touch {tmp_path}/ran |\n")
+    with pytest.raises(HwrError, match=r"a\.scp:1: this entry is a command"):
+        read_index(tmp_path / "a.scp")
+    (tmp_path / "a.ark").write_bytes(b"a PKL\x80\x04N.")
+    with pytest.raises(HwrError, match="never loaded"):
+        read(tmp_path / "a.ark")
+    (tmp_path / "a.ark").write_bytes(b"a \0BFM " + struct.pack("<bibi", 4, 2**30, 4, 2**30))
+    with pytest.raises(HwrError, match="cut short"):
+        read(tmp_path / "a.ark")
+
+
+def test_a_data_directory_is_sorted_exact_and_movable(tmp_path):
+    ink = Ink.from_strokes([[[0.1, 1e9 + 0.25, 1.7e12]], [], [[3, 4, 1.7e12 + 1]]])
+    with DataWriter(tmp_path / "a") as writer:
+        for key in ("b", "ক", "B"):
+            writer.add(Sample(key, ink, "two  words", "w"))
+    data = DataDir((tmp_path / "a").rename(tmp_path / "b"))
+    assert (data.path / "spk2utt").read_text("utf-8") == "w B b ক\n"
+    assert data.text["b"] == "two words"
+    for back in read_inks(data.index("ink").values()):
+        assert all(np.array_equal(getattr(back, name), getattr(ink, name)) for name in ("points", "starts", "times"))
+    (data.path / "text").write_text("b x\nc y\n")
+    with pytest.raises(HwrError, match=r'(?s)"c" is missing.*"B" is missing'):
+        DataDir(data.path).index("ink")
