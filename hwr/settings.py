@@ -67,13 +67,15 @@ class Dnn(Section):
     spread: int = _setting(1, "Frame k of the window lies k × (1 + spread × |k|) away. The paper's is 0.", 0, 16)
     hidden: int = _setting(300, "Width of a hidden layer.", 1, 16384)
     layers: int = _setting(2, "Hidden layers.", 1, 32)
-    epochs: int = _setting(6, "Passes over the training set.", 1, 10_000)
-    frame_share: float = _setting(0.3, "Share of the frames, drawn anew, that an epoch uses.", 0.001, 1)
-    batch: int = _setting(2048, "Frames a batch.", 2)
-    rate: float = _setting(0.004, "Highest learning rate.", 1e-9, 1)
+    stride: int = _setting(2, "Frames that share one evaluation of the network. The paper's is 1.", 1, 8)
+    epochs: int = _setting(3, "Passes over the training set's frames, with cross-entropy.", 1, 10_000)
+    frame_share: float = _setting(0.4, "Share of the frames, drawn anew, that such a pass uses.", 0.001, 1)
+    word_epochs: int = _setting(7, "Passes over whole words after those, with lattice-free MMI.", 0, 10_000)
+    batch: int = _setting(1400, "Windows a batch.", 2)
+    rate: float = _setting(0.002, "Highest learning rate.", 1e-9, 1)
+    weight_decay: float = _setting(0.02, "Decay of the weight matrices.", 0, 10)
     distort: bool = _setting(True, "Train on a newly distorted copy in each epoch.")
     realignments: int = _setting(1, "Times that the network aligns the training set again.", 0, 100)
-    prior_scale: float = _setting(1.0, "Power of the state priors that the posteriors are divided by.", 0, 2)
 
 
 class Ctc(Section):
@@ -83,6 +85,7 @@ class Ctc(Section):
     epochs: int = _setting(4, "Passes over the training set.", 1, 10_000)
     batch: int = _setting(6000, "Frames a batch.", 16)
     rate: float = _setting(0.004, "Highest learning rate.", 1e-9, 1)
+    weight_decay: float = _setting(0.08, "Decay of the weight matrices.", 0, 10)
     dropout: float = _setting(0.05, "Dropout between layers.", 0, 0.9)
     distort: bool = _setting(True, "Train on a newly distorted copy in each epoch.")
 
@@ -90,7 +93,6 @@ class Ctc(Section):
 class Training(Section):
     seed: int = _setting(0, "Seed of all random choices.", 0, 2**32 - 1)
     device: Literal["auto", "cpu", "cuda"] = _setting("auto", "Where networks train; auto takes a GPU if there is one.")
-    weight_decay: float = _setting(0.08, "Decay of the networks' weight matrices.", 0, 10)
 
 
 class Decoding(Section):

@@ -40,7 +40,9 @@ def train_ctc(data: Path, dev: Path, lang: Path, out: Path, settings: Settings, 
         some = task.examples[:: max(1, len(task.examples) // 2000)]
         network.standardise.fit(torch.from_numpy(np.concatenate(list(task.featurise(some)))))
         with torch_threads(pool.workers):
-            train(task, Schedule(settings.ctc.epochs, settings.ctc.rate), settings.train, step)
+            train(
+                task, Schedule(settings.ctc.epochs, settings.ctc.rate, settings.ctc.weight_decay), settings.train, step
+            )
         scorer, about = export(network, width), settings.ctc.model_dump()
         Model("ctc", units, ctc_topology(len(units)), scorer, width, settings.ctc_features, about).save(step.staging)
 

@@ -37,6 +37,7 @@ class WindowNetwork(nn.Module):
     def __init__(self, width: int, states: int, settings: Dnn, body: nn.Module | None = None) -> None:
         super().__init__()
         self.standardise = Standardise(width)
+        self.stride = settings.stride
         places = torch.arange(-settings.context, settings.context + 1)
         self.register_buffer("window", places * (1 + settings.spread * places.abs()), persistent=False)
         self.register_buffer("log_priors", torch.zeros(states))
@@ -44,9 +45,9 @@ class WindowNetwork(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         frames = torch.arange(features.shape[1], device=features.device)
-        around = torch.minimum((frames[:, None] + self.window).clamp(min=0), frames[-1])
+        around = torch.minimum((frames[:: self.stride, None] + self.window).clamp(min=0), frames[-1])
         scores: Tensor = self.body(self.standardise(features[0])[around].flatten(1))
-        return (scores - self.log_priors)[None]
+        return (scores - self.log_priors)[frames // self.stride][None]
 
 
 def _layers(width: int, states: int, settings: Dnn) -> Iterator[nn.Module]:

@@ -44,6 +44,7 @@ class Task(Protocol):
 class Schedule:
     epochs: int
     rate: float
+    weight_decay: float
 
     def rate_at(self, epoch: float) -> float:
         done = epoch / self.epochs
@@ -70,7 +71,7 @@ def train(task: Task, schedule: Schedule, settings: Training, step: Step) -> Non
     """Leave `task.network` on the CPU with the weights of its best epoch; write the curve to epochs.tsv."""
     device = choose_device(settings)
     network: nn.Module = task.network.to(device)
-    state = _State(network, optimisers(network, settings.weight_decay), copy.deepcopy(network), [])
+    state = _State(network, optimisers(network, schedule.weight_decay), copy.deepcopy(network), [])
     checkpoint = step.scratch / "checkpoint.safetensors"
     if checkpoint.exists():
         state.restore(load_file(checkpoint))

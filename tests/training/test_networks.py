@@ -13,9 +13,10 @@ from hwr.training.alignments import align_data
 from hwr.training.copies import labelled_copies
 from hwr.training.ctc import train_ctc
 from hwr.training.export import rebuild
+from hwr.training.hybrid import HybridTask
 
 HERE = Pool(None, 1)
-SMALL = ["dnn.epochs=3", "dnn.hidden=32", "ctc.epochs=3", "ctc.hidden=16", "ctc.layers=1"]
+SMALL = ["dnn.epochs=1", "dnn.word_epochs=2", "dnn.hidden=32", "ctc.epochs=3", "ctc.hidden=16", "ctc.layers=1"]
 
 
 @pytest.mark.parametrize("name", ["dnn", "ctc"])
@@ -29,10 +30,10 @@ def test_the_torch_network_is_rebuilt_from_its_directory(work, name):
     )
 
 
-@pytest.mark.parametrize("task", [dnn.FrameTask, sequence.SequenceTask])
+@pytest.mark.parametrize("task", [HybridTask, sequence.SequenceTask])
 def test_an_interrupted_training_goes_on_to_the_same_network(work, tmp_path, monkeypatch, task):
     def train(out):
-        step, source = (dnn.train_dnn, tmp_path / "ali") if task is dnn.FrameTask else (train_ctc, work / "lang")
+        step, source = (dnn.train_dnn, tmp_path / "ali") if task is HybridTask else (train_ctc, work / "lang")
         step(work / "data/dev", work / "data/dev", source, out, load_settings(None, SMALL), HERE)
         return (out / "network.onnx").read_bytes()
 
