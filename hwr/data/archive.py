@@ -48,16 +48,21 @@ def write_record(file: BinaryIO, key: str, array: Array) -> int:
     return offset
 
 
+def own_location(ark: Path) -> str:
+    """How an index names the archive beside it: by absolute path, for Kaldi, with a /./ that tells hwr to look beside."""
+    return f"{ark.absolute().parent}/./{ark.name}"
+
+
 def write_archive(ark: Path, records: Iterable[tuple[str, Array]], home: Path | None = None) -> None:
     """Write NAME.ark and NAME.scp. `home` is the folder where they will lie, if they are to be moved there."""
-    target = ((home or ark.parent) / ark.name).absolute()
+    target = own_location((home or ark.parent) / ark.name)
     with ark.open("wb") as file, ark.with_suffix(".scp").open("w", encoding="utf-8", newline="\n") as index:
         for key, array in records:
             index.write(f"{key} {target}:{write_record(file, key, array)}\n")
 
 
 def read_index(scp: Path) -> dict[str, Entry]:
-    """The entries of an .scp file. An index whose one archive is NAME.ark beside it still works after a move."""
+    """The entries of an .scp file. One that hwr wrote still finds its archive after their folder is moved or copied."""
     entries, faults = {}, []
     paths: dict[str, str] = {}
     for number, line in numbered_lines(scp):
@@ -78,7 +83,7 @@ def read_index(scp: Path) -> dict[str, Entry]:
             entries[key] = Entry(paths.setdefault(path, path), offset)
     refuse(faults)
     twin = scp.with_suffix(".ark")
-    if len(paths) == 1 and Path(*paths).name == twin.name and _fits(twin, entries):
+    if len(paths) == 1 and next(iter(paths)).endswith(f"/./{twin.name}") and _fits(twin, entries):
         name = str(twin.absolute())
         return {key: Entry(name, entry.offset) for key, entry in entries.items()}
     return entries

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from hwr.arrays import Floats
-from hwr.data.archive import Entry, index_files, read_entries, read_index, write_record
+from hwr.data.archive import Entry, index_files, own_location, read_entries, read_index, write_record
 from hwr.errors import HwrError, refuse
 from hwr.files import numbered_lines, write_lines
 from hwr.ink.ink import Ink, Sample
@@ -98,7 +98,7 @@ class DataWriter:
         self.text: dict[str, str] = {}
         self.writers: dict[str, str] = {}
         self._locations: dict[str, str] = {}
-        self._target = ((home or folder) / "ink.ark").absolute()
+        self._target = own_location((home or folder) / "ink.ark")
         self._ark = (folder / "ink.ark").open("wb")
 
     def add(self, sample: Sample) -> None:

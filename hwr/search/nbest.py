@@ -124,7 +124,7 @@ def _search(
     limit = np.empty(frames + 1, np.float32)  # the least total that may pass each frame
     for t in range(frames + 1):
         limit[t] = BARELY_POSSIBLE
-    cells = np.empty(rest.shape[1] + 2, np.float32)
+    cells = np.empty(rest.shape[1], np.float32)
     floor = BARELY_POSSIBLE  # the least total that could still be an answer
     for column in range(5):
         prefixes[0, column] = column == _END
@@ -179,29 +179,26 @@ def _search(
                 continue
             link, slot = chain_start[chain[node]], unit_start[chain_unit[chain[node]]]
             length = chain_start[chain[node] + 1] - link
-            for k in range(length + 2):
+            enter_first, enter_second = links[link, ENTER], links[link + min(1, length - 1), ENTER]
+            for k in range(length):
                 cells[k] = IMPOSSIBLE
             t, stop, source = prefixes[parent, _FIRST], prefixes[parent, _END], prefixes[parent, _AT]
             source -= t
             low, high = length, -1  # the live links
             while t < frames and (t < stop or high >= 0):
                 now = np.uint32(t)
-                for k in range(high, low - 1, -1):  # each live link moves on, the last first
-                    j, row = np.uint32(k), np.uint32(link + k)
-                    value = cells[j]
-                    cells[j + 2] = max(cells[j + 2], value + links[row, SKIP])
-                    cells[j + 1] = max(cells[j + 1], value + links[row, STEP])
-                    cells[j] = value + links[row, STAY]
+                arriving = after = IMPOSSIBLE  # the best ways into the link in hand, and into the one after it
                 high = min(high + 2, length - 1)
                 if t < stop:
                     value, low = ends[np.uint32(source + t)] + arc_weight[arc], 0
-                    cells[0] = max(cells[0], value + links[link, ENTER])
-                    cells[1] = max(cells[1], value + links[link + high if high < 1 else link + 1, ENTER])
+                    arriving, after = value + enter_first, value + enter_second
                 least, best, leaving = max(limit[now], floor), IMPOSSIBLE, IMPOSSIBLE
                 live_low, live_high = length, -1
                 for k in range(low, high + 1):
                     j, row = np.uint32(k), np.uint32(link + k)
-                    value = cells[j] + scores[now, np.uint32(link_state[row])]
+                    before = cells[j]
+                    value = max(before + links[row, STAY], arriving) + scores[now, np.uint32(link_state[row])]
+                    arriving, after = max(after, before + links[row, STEP]), before + links[row, SKIP]
                     total = value + rest[now, np.uint32(slot + k)]
                     alive = total >= least
                     cells[j] = value if alive else IMPOSSIBLE

@@ -36,7 +36,7 @@ class Mmi:
     def loss(
         self, log_posteriors: Tensor, log_priors: Tensor, starts: Sequence[int], transcripts: Sequence[Ints]
     ) -> Tensor:
-        """The loss a row, less the loop's constant. Rows starts[i] to starts[i + 1] are sample i's, `stride` frames each."""
+        """The loss a frame, up to a constant. Sample i has rows starts[i] to starts[i + 1], of `stride` frames each."""
         scores = self._pooled(log_posteriors) - self._pooled(log_priors[None])
         likelihoods = (SCORE_SCALE * scores.detach()).exp().cpu().numpy()
         errors, total = np.zeros_like(likelihoods), 0.0
@@ -70,7 +70,7 @@ def occupancy(
 ) -> float:
     """Forward-backward over slots in a row, in probabilities that are rescaled at each frame, which vectorises.
 
-    Adds `sign` times each slot's occupancy to `out`, and returns the log of the sum over paths, or -1e9 if there is none.
+    Adds `sign` times each slot's occupancy to `out`, and returns the log of the sum over paths (-1e9 for none).
     A path that leaves may enter again with weight `loop`.
     """
     frames, n = stride * len(likelihoods), len(slots)

@@ -108,7 +108,7 @@ class HybridTask:
         return [(rows,) for rows in np.array_split(order, max(1, len(order) // self.settings.dnn.batch))]
 
     def _word_plan(self, starts: Ints, samples: Ints) -> list[tuple[Ints, ...]]:
-        """Each batch's frames, as decoding would score them; where each word begins in those; and which sample it is."""
+        """Each batch's frames, as decoding scores them; where each word begins in those; and which sample it is."""
         dnn, plan = self.settings.dnn, []
         count = np.clip(starts[-1] // dnn.stride // dnn.batch, 1, len(samples))
         for words in np.array_split(np.arange(len(samples)), count):

@@ -21,6 +21,14 @@ def test_the_bytes_are_kaldis(tmp_path):
     assert read(tmp_path / "a.ark") == read(tmp_path / "a.scp") == {"m": [[1.5, 2]], "v": [7, 8]}
 
 
+def test_an_index_from_elsewhere_is_not_redirected_to_the_archive_beside_it(tmp_path):
+    (tmp_path / "other").mkdir()
+    write_archive(tmp_path / "a.ark", [("v", np.array([1]))])
+    write_archive(tmp_path / "other/a.ark", [("v", np.array([2]))])
+    (tmp_path / "a.scp").write_text(f"v {tmp_path}/other/a.ark:2\n")
+    assert read(tmp_path / "a.scp") == {"v": [2]}
+
+
 def test_text_archives(tmp_path):
     (tmp_path / "a.ark").write_text("m  [\n  1 2 \n  3 4e1 ]\nv 5 6 7 \n")
     assert read(tmp_path / "a.ark") == {"m": [[1, 2], [3, 40]], "v": [5, 6, 7]}
