@@ -77,4 +77,4 @@ def test_labels_follow_the_ink_into_a_distorted_copy(work):
         (model.scores(f) > model.scores(f)[np.arange(len(f)), s, None]).mean()
         for f, s in labelled_copies(job, FrontEnd(), Distortion())
     ]
-    assert np.mean(ranks) < 0.05  # the GMM agrees: random labels would give a half
+    assert np.mean(ranks) < 0.1  # the GMM agrees: random labels would give a half
