@@ -49,7 +49,7 @@ def write_record(file: BinaryIO, key: str, array: Array) -> int:
 
 
 def own_location(ark: Path) -> str:
-    """How an index names the archive beside it: by absolute path, for Kaldi, with a /./ that tells hwr to look beside."""
+    """How an index names the archive beside it: by absolute path, for Kaldi, with a /./ that tells hwr so."""
     return f"{ark.absolute().parent}/./{ark.name}"
 
 

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Real
@@ -18,6 +19,8 @@ from hwr.text.units import Units, describe_character
 MAX_WORDS = 2_000_000
 MAX_WORD_LENGTH = 500
 OTHER_CASE = math.log(0.3)  # the weight of an entry with capitals when it is written in another case
+
+_WORD_AND_NUMBER = re.compile(r"(\D+)[,;| ][\d.,]+(?:[eE]-?\d+)?")
 
 LexiconSource = PathLike | Mapping[str, float] | Iterable[str | tuple[str, float]]
 
@@ -36,12 +39,28 @@ class Lexicon:
             return source
         if isinstance(source, str | os.PathLike):
             rows = [(n, line.partition("\t")) for n, line in numbered_lines(source)]
+            if not any(tab for _, (_, tab, _) in rows):
+                _refuse_other_separators(source, [(n, word) for n, (word, _, _) in rows])
             return _checked(f"{source}:", [(n, word, _number(weight or "1")) for n, (word, _, weight) in rows])
         if not isinstance(source, Iterable):
             raise HwrError("a lexicon must be a path, a list of words, or a mapping from words to weights.")
         entries = source.items() if isinstance(source, Mapping) else source
         pairs = (entry if isinstance(entry, tuple | list) and len(entry) == 2 else (entry, 1) for entry in entries)
         return _checked("lexicon entry ", [(n, word, weight) for n, (word, weight) in enumerate(pairs, 1)])
+
+
+def _refuse_other_separators(path: PathLike, lines: list[tuple[int, str]]) -> None:
+    """A table of words and numbers must not pass for entries such as "cat,5". Its first line may be a title."""
+    words = set()
+    for _, line in lines[1:]:
+        if not (match := _WORD_AND_NUMBER.fullmatch(line)) or match[1] in words:
+            return
+        words.add(match[1])
+    if words and (len(words) > 3 or " " not in lines[1][1]):
+        raise HwrError(
+            f'{path}:{lines[1][0]}: "{lines[1][1]}" and the lines after it look like words with weights. Put a tab '
+            "before each weight; or, if the numbers belong to the entries, end one line with a tab and 1."
+        )
 
 
 def _number(text: str) -> float | str:

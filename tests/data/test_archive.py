@@ -1,3 +1,4 @@
+import shutil
 import struct
 
 import numpy as np
@@ -59,3 +60,13 @@ def test_a_data_directory_is_sorted_exact_and_movable(tmp_path):
     (data.path / "text").write_text("b x\nc y\n")
     with pytest.raises(HwrError, match=r'(?s)"c" is missing.*"B" is missing'):
         DataDir(data.path).index("ink")
+
+
+@pytest.mark.skipif(not shutil.which("copy-feats"), reason="needs Kaldi's programs on PATH")
+@pytest.mark.parametrize("options", ["--binary=false", *(f"--compress --compression-method={n}" for n in (2, 3, 5))])
+def test_kaldi_reads_ours_and_we_read_its_copy(tmp_path, run, options):
+    matrix = np.random.default_rng(0).normal(size=(30, 4)).astype(np.float32)
+    write_archive(tmp_path / "a.ark", [("m", matrix), ("n", matrix)])
+    form = "ark,t" if "binary" in options else "ark"
+    run("copy-feats", *options.split(), f"scp:{tmp_path}/a.scp", f"{form}:{tmp_path}/b.ark")
+    assert np.array(read(tmp_path / "b.ark")["n"]) == pytest.approx(matrix, abs=0.02)

@@ -49,3 +49,12 @@ def test_a_file_as_people_save_it(tmp_path):
 def test_bad_lexicons(entries):
     with pytest.raises(HwrError):
         Lexicon.load(entries)
+
+
+@pytest.mark.parametrize("text", ["cat,5\ndog,1\n", "word;count\ncat;0,5\n", "a 9\nb 8\nc 7\nd 6\ne 5\n"])
+def test_weights_after_another_separator_are_not_taken_for_spelling(tmp_path, text):
+    (tmp_path / "words.txt").write_text(text)
+    with pytest.raises(HwrError, match=r"words\.txt:2:.*Put a tab"):
+        Lexicon.load(tmp_path / "words.txt")
+    (tmp_path / "words.txt").write_text("".join(f"Room {number}\n" for number in range(9)))
+    assert Lexicon.load(tmp_path / "words.txt").words[3] == "Room 3"

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 import torch
+from torch import nn
 
 from hwr.data.archive import read_entries, read_index
 from hwr.data.directory import DataDir, DataWriter, read_inks, read_table
+from hwr.errors import HwrError
 from hwr.ink.ink import Ink, Sample
 from hwr.jobs.pool import Pool
 from hwr.models.model import Model
@@ -78,3 +80,15 @@ def test_labels_follow_the_ink_into_a_distorted_copy(work):
         for f, s in labelled_copies(job, FrontEnd(), Distortion())
     ]
     assert np.mean(ranks) < 0.1  # the GMM agrees: random labels would give a half
+
+
+def test_a_module_of_ones_own_learns_from_alignments_in_a_text_archive(work, tmp_path):
+    index = read_index(work / "exp/mono/ali.scp")
+    lines = (f"{key} {' '.join(map(str, row))}\n" for key, row in zip(index, read_entries(index.values()), strict=True))
+    (tmp_path / "ali.txt").write_text("".join(lines))
+    arguments = work / "data/train", work / "data/dev", work / "exp/mono", tmp_path / "dnn"
+    settings = load_settings(None, ["dnn.epochs=1", "dnn.word_epochs=0", "dnn.batch=64", "dnn.rate=0.01"])
+    dnn.train_dnn(*arguments, settings, HERE, lambda inputs, states: nn.Linear(inputs, states), tmp_path / "ali.txt")
+    assert float((tmp_path / "dnn/epochs.tsv").read_text().split()[-2]) > 60
+    with pytest.raises(HwrError, match="gives 7 scores a frame"):
+        dnn.train_dnn(*arguments, settings, HERE, lambda inputs, _: nn.Linear(inputs, 7))
