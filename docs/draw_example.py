@@ -10,7 +10,7 @@ from hwr.ink.synthesis import Style
 
 recognizer, random = Recognizer(), np.random.default_rng(1)
 figure, axes = plt.subplots(1, 3, figsize=(9, 1.9), layout="constrained")
-for axis, (text, font) in zip(axes, [("Hello", "futural"), ("little", "cursive"), ("2048", "rowmans")], strict=True):
+for axis, (text, font) in zip(axes, [("Hello", "futural"), ("garden", "scripts"), ("2048", "rowmans")], strict=True):
     ink = Style(seed=3, font=font, slant=0.15, width=1, gap=0, size=10, late_dots=True).write(text, random)
     candidates = recognizer.recognize(ink, nbest=2)
     for letter in candidates[0].letters:

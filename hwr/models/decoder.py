@@ -12,7 +12,7 @@ from hwr.search.nbest import Bounds, bounds_of, search
 from hwr.search.trellis import path_sums, unroll
 from hwr.text.lexicon import Lexicon, Spellings, spell
 
-RESCORED = 3  # a CTC model's best paths, at least, that are ranked again by their sums
+RESCORED = 5  # a CTC model's best paths, at least, that are ranked again by their sums
 _NO_WORDS = np.empty(0, np.int32)
 
 
@@ -37,16 +37,17 @@ class Decoder:
     model: Model
     graph: Graph
     spellings: Spellings | None  # None: any sequence of units
+    unit_bonus: float = 0.0  # added to the prior for each unit when the best paths are ranked again
 
     @staticmethod
-    def compile(model: Model, lexicon: Lexicon | None) -> "Decoder":
+    def compile(model: Model, lexicon: Lexicon | None, unit_bonus: float = 0.0) -> "Decoder":
         if lexicon is None:
             return Decoder(model, unit_loop(model.topology), None)
         spellings = spell(lexicon, model.units)
         graph = prefix_tree(
             model.topology, spellings.units, spellings.starts, spellings.log_weights / SCALES[model.kind]
         )
-        return Decoder(model, graph, spellings)
+        return Decoder(model, graph, spellings, unit_bonus)
 
     def decode(self, bounds: Bounds, nbest: int = 1, beam: float | None = None) -> list[Reading]:
         """Up to `nbest` different words within the beam, best first. None only if the ink is too short for any word."""
@@ -61,6 +62,7 @@ class Decoder:
             units = [path.units for path in paths]
             graph = prefix_tree(model.topology, np.concatenate(units), offsets([len(each) for each in units]))
             inks = path_sums(unroll(graph, model.topology), bounds.scores, len(paths)).tolist()
+            priors = [prior + self.unit_bonus * len(each) for prior, each in zip(priors, units, strict=True)]
         readings = [
             Reading(self._text(path.spelling, path.units), path.units, scale * (ink - bounds.best), prior)
             for path, ink, prior in zip(paths, inks, priors, strict=True)

@@ -17,6 +17,9 @@ UNLISTED_WORD = -8.5
 NUMBER_OR_SYMBOL = -2.0
 FREE_READINGS = 8
 
+# A sequence model has learnt that each further letter is unlikely, but in a lexicon long words are as likely as short.
+UNIT_BONUS = 2.0
+
 _TOKEN = re.compile(r"([^\W\d_]+(?:'[^\W\d_]+)?)|\d+|\S")
 
 
@@ -28,7 +31,7 @@ class Reader:
 
     @staticmethod
     def within(model: Model, lexicon: Lexicon) -> "Reader":
-        return Reader(Decoder.compile(model, lexicon), None, {})
+        return Reader(Decoder.compile(model, lexicon, UNIT_BONUS), None, {})
 
     @staticmethod
     def letters(model: Model) -> "Reader":

@@ -19,6 +19,7 @@ from hwr.text.units import Units, describe_character
 MAX_WORDS = 2_000_000
 MAX_WORD_LENGTH = 500
 OTHER_CASE = math.log(0.3)  # the weight of an entry with capitals when it is written in another case
+OTHER_CASE_OF_ONE = math.log(0.001)  # of a lone capital: a bar is far likelier to be I than l, written for L
 
 _WORD_AND_NUMBER = re.compile(r"(\D+)[,;| ][\d.,]+(?:[eE]-?\d+)?")
 
@@ -122,8 +123,10 @@ def spell(lexicon: Lexicon, units: Units) -> Spellings:
         texts += shown
         counts.append(len(ways))
     words = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
-    has_capitals = np.array([word != word.lower() for word in lexicon.words])
-    log_weights = lexicon.log_weights[words] + OTHER_CASE * has_capitals[words]
+    other_case = [
+        0 if word == word.lower() else OTHER_CASE if word[1:] else OTHER_CASE_OF_ONE for word in lexicon.words
+    ]
+    log_weights = (lexicon.log_weights + other_case)[words]
     log_weights[offsets(counts)[:-1]] = lexicon.log_weights
     if stand_ins := units.stand_ins("".join(forms)):
         forms = [form.translate(stand_ins) for form in forms]
