@@ -105,6 +105,20 @@ class _Blstm(nn.Module):
         return steps
 
 
+class _SelfAttention(nn.Module):
+    """In place of nn.MultiheadAttention, whose ONNX export fixes the length of the input."""
+
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.inward, self.outward = nn.Linear(width, 3 * width), nn.Linear(width, width)
+
+    def forward(self, query: Tensor, **_: Any) -> tuple[Tensor, None]:
+        heads = torch.stack(self.inward(query).chunk(3 * self.heads, 2)).permute(2, 0, 1, 3)
+        mixed = functional.scaled_dot_product_attention(heads[:, 0::3], heads[:, 1::3], heads[:, 2::3])
+        return self.outward(mixed.permute(2, 0, 1, 3).flatten(2)), None
+
+
 class _Conformer(nn.Module):
     def __init__(self, width: int, settings: Ctc) -> None:
         from torchaudio.models import Conformer
@@ -113,6 +127,8 @@ class _Conformer(nn.Module):
         self.width = settings.hidden // 4 * 4
         self.project = nn.Linear(width, self.width)
         self.layers = Conformer(self.width, 4, 2 * self.width, settings.layers, 15, settings.dropout).conformer_layers
+        for layer in self.layers:
+            layer.self_attn = _SelfAttention(self.width, 4)
 
     def forward(self, steps: Tensor) -> Tensor:
         steps = self.project(steps)
