@@ -79,11 +79,8 @@ class Recognizer:
         if not readings:
             return []
         rivals = len(readings)
-        for beam in (
-            None,
-            40,
-            math.inf,
-        ):  # those after the rivals come from a longer search, so nbest changes no answer
+        # Those after the rivals come from a longer search, so nbest changes no answer.
+        for beam in (None, 40, math.inf):
             if len(readings) < nbest:
                 known = {reading.text for reading in readings}
                 more = reader.read(bounds, nbest + RIVALS, beam)

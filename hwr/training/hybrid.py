@@ -138,9 +138,8 @@ class HybridTask:
     def _choose_labels(self, epoch: int) -> None:
         """Realign at even steps through the frame epochs, and take the priors from the labels in use."""
         dnn = self.settings.dnn
-        due = {dnn.epochs * (n + 1) // (dnn.realignments + (not dnn.word_epochs)) for n in range(dnn.realignments)} - {
-            0
-        }
+        parts = dnn.realignments + (not dnn.word_epochs)  # with word epochs to follow, the last falls just before them
+        due = (dnn.epochs * (n + 1) // parts for n in range(dnn.realignments))
         if latest := max((each for each in due if each <= epoch), default=0):
             ark = self.step.scratch / f"ali{latest}.ark"
             if latest == epoch:
