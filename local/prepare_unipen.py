@@ -81,11 +81,7 @@ def _reason_to_leave_out(category: str, segment: unipen.Segment, label: str, whe
         return "its range is not within the file's ink"
     if not strokes:
         return "no ink"
-    if category != "8":
-        return None
-    if where == "train":
-        return "more than one line" if has_several_lines(strokes) else None
-    return "fewer than three words" if len(label.split()) < 3 else None
+    return "fewer than three words" if category == "8" and where != "train" and len(label.split()) < 3 else None
 
 
 def has_several_lines(strokes: list[Floats]) -> bool:
@@ -158,14 +154,19 @@ def benchmark_sets(root: Path, step: Step, pool: Pool) -> dict[str, list[Sample]
 
 
 def mixed_sets(root: Path, step: Step, pool: Pool) -> dict[str, list[Sample]]:
-    """train_mixed has characters, words and lines; dev and test have sets of lines and of each kind of character."""
+    """train_mixed has characters, words and lines, and train_all paragraphs too.
+
+    Dev and test have sets of lines and of each kind of character.
+    """
     for name, alphabet in (("digits", digits), ("upper", ascii_uppercase), ("lower", ascii_lowercase)):
         write_lines(step.staging / "words" / f"{name}.txt", alphabet)
     sets: dict[str, list[Sample]] = {}
     for category in (*CHARACTER_SETS, "7", "8"):
         for where, sample in read_category(root, category, step, pool):
             if where == "train":
-                sets.setdefault("train_mixed", []).append(sample)
+                sets.setdefault("train_all", []).append(sample)
+                if category != "8" or not has_several_lines(sample.ink.strokes):
+                    sets.setdefault("train_mixed", []).append(sample)
             elif category != "7":
                 sets.setdefault(f"{where}_{CHARACTER_SETS.get(category, 'lines')}", []).append(sample)
     return sets

@@ -116,6 +116,24 @@ def train_ctc(
 
 
 @app.command()
+def enrich(
+    model: Annotated[str, typer.Argument(help='A sequence model, or "english" for the shipped one.')],
+    data: Path,
+    out: Path,
+    spliced: Annotated[float, typer.Option(min=0, max=100, help="About so many spliced letters for a real one.")] = 2.0,
+    conf: Conf = None,
+    overrides: Overrides = None,
+    nj: Jobs = None,
+) -> None:
+    """Copy a training set, with paragraphs cut into lines, and add nonsense spliced from each writer's letters."""
+    from hwr.recognizer import model_folder
+    from hwr.training import enrich
+
+    with workers(nj) as pool:
+        enrich.enrich(model_folder(model), data, out, spliced, load_settings(conf, overrides), pool)
+
+
+@app.command()
 def train_lm(
     lang: Path,
     out: Path,
