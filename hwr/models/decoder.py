@@ -7,8 +7,9 @@ import numpy as np
 
 from hwr.arrays import Floats, Ints, offsets
 from hwr.models.model import BEAMS, SCALES, Model
+from hwr.search.bound import Bounds, bounds_of
 from hwr.search.graph import Graph, prefix_tree, unit_loop
-from hwr.search.nbest import Bounds, bounds_of, search
+from hwr.search.nbest import search
 from hwr.search.trellis import path_sums, unroll
 from hwr.text.lexicon import Lexicon, Spellings, spell
 
@@ -55,7 +56,9 @@ class Decoder:
         wanted = max(nbest, RESCORED) if model.kind == "ctc" else nbest
         width = (BEAMS[model.kind] if beam is None else beam) / scale
         words = spellings.words if spellings else _NO_WORDS
-        paths = search(self.graph, words, model.topology, model.relaxation, bounds, wanted, width)
+        paths = search(
+            self.graph, words, model.topology, model.relaxation, bounds, wanted, width, model.tight_relaxation
+        )
         priors = [float(spellings.log_weights[path.spelling]) if spellings else 0.0 for path in paths]
         inks = [path.score - prior / scale for path, prior in zip(paths, priors, strict=True)]
         if model.kind == "ctc" and paths:

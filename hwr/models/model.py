@@ -17,7 +17,7 @@ from hwr.errors import HwrError
 from hwr.files import PathLike, read_bytes, read_text, replacing, write_lines
 from hwr.models.gmm import Gmm
 from hwr.models.network import Network
-from hwr.search.bound import Relaxation, relax
+from hwr.search.bound import Relaxation, keep_contexts, relax
 from hwr.search.topology import ENTER, LEAVE, SKIP, STEP, Topology, penalise_skips
 from hwr.settings import FrontEnd
 from hwr.text.script import Script
@@ -61,6 +61,12 @@ class Model:
     @cached_property
     def relaxation(self) -> Relaxation:
         return relax(self.topology)
+
+    @cached_property
+    def tight_relaxation(self) -> Relaxation | None:
+        """None unless states are tied."""
+        tied = self.kind != "ctc" and len(self.topology.chain_unit) > self.topology.units
+        return keep_contexts(self.topology) if tied else None
 
     @cached_property
     def states(self) -> int:

@@ -10,17 +10,19 @@ from typing import NamedTuple
 import numpy as np
 
 from hwr.arrays import BARELY_POSSIBLE, IMPOSSIBLE, Floats, Ints, inner, kernel
-from hwr.search.bound import Relaxation, backward_pass
+from hwr.search.bound import Bounds, Relaxation, bounds_of
 from hwr.search.graph import Graph
 from hwr.search.topology import ENTER, LEAVE, SKIP, STAY, STEP, Topology
 
-FIRST_CAPACITY = 1 << 13  # prefixes; a search that needs more starts again with more
+FIRST_CAPACITY = 1 << 12  # prefixes; a search that needs more goes on in larger arrays
 LAST_CAPACITY = 1 << 21
+CELLS_AN_END = 40  # so many cells of the backward pass cost about as much as one frame of one prefix
+MOST_CELLS = 1 << 26
 NO_BEAM = 1e20
 RUNNERS_UP = 0.65  # share of the beam that is left for the answers after the first
 
-_DONE, _FULL = 0, 1
 _NODE, _PARENT, _FIRST, _END, _AT = range(5)
+_PREFIX, _USED, _SIZE, _COUNT = range(4)
 
 
 class Path(NamedTuple):
@@ -29,51 +31,81 @@ class Path(NamedTuple):
     units: Ints
 
 
-class Bounds(NamedTuple):
-    """One sample's scores, (frames, states), with the backward pass over them. Any number of graphs can share it."""
+class _Progress(NamedTuple):
+    """All that a search has to keep while its arrays are enlarged."""
 
-    scores: Floats
-    rest: Floats
-    entry: Floats
+    prefixes: Ints  # one may end before the frames from _FIRST to _END, with the scores ends[_AT:]
+    ends: Floats
+    keys: Floats  # with `items`, a heap of the arcs that are still to be tried
+    items: Ints
+    limit: Floats  # the least total that may pass each frame; and last, the least that could still be an answer
+    found: Ints  # each answer's spelling and prefix
+    found_scores: Floats
+    counts: Ints  # the prefix in hand, and how much of `ends`, the heap and `found` is in use
 
-    @property
-    def best(self) -> float:
-        """No sequence of units scores more."""
-        return float(self.entry[-1, 0])
+    @staticmethod
+    def start(frames: int, nbest: int, ends: int = 0) -> "_Progress":
+        progress = _Progress(
+            np.empty((FIRST_CAPACITY, 5), np.int32),
+            np.empty((ends or 16 * FIRST_CAPACITY) + frames + 1, np.float32),
+            np.empty(4 * FIRST_CAPACITY, np.float32),
+            np.empty(4 * FIRST_CAPACITY, np.int64),
+            np.full(frames + 2, BARELY_POSSIBLE),
+            np.empty((nbest, 2), np.int32),
+            np.empty(nbest, np.float32),
+            np.array([0, 1, 0, 0]),
+        )
+        progress.prefixes[0], progress.ends[0] = (0, 0, 0, 1, 0), 0
+        return progress
 
-
-def bounds_of(scores: Floats, relaxation: Relaxation) -> Bounds:
-    scores = np.ascontiguousarray(scores, np.float32)
-    return Bounds(scores, *backward_pass(scores, *relaxation))
+    def enlarged(self) -> "_Progress":
+        prefix, used, size, _ = self.counts.tolist()
+        larger = {}
+        for name, kept in (("prefixes", prefix + 1), ("ends", used), ("keys", size), ("items", size)):
+            old = getattr(self, name)
+            larger[name] = np.empty((8 * len(old), *old.shape[1:]), old.dtype)
+            larger[name][:kept] = old[:kept]
+        return self._replace(**larger)
 
 
 def search(
-    graph: Graph, words: Ints, topology: Topology, relaxation: Relaxation, bounds: Bounds, nbest: int, beam: float
+    graph: Graph,
+    words: Ints,
+    topology: Topology,
+    relaxation: Relaxation,
+    bounds: Bounds,
+    nbest: int,
+    beam: float,
+    tight: Relaxation | None = None,
 ) -> list[Path]:
     """Up to `nbest` paths within the beam, best first. Of spellings with one number in `words` only the best is kept.
 
     If the beam leaves no path, it is widened. If it admits more prefixes than fit in memory, it is narrowed.
+    A search that has cost about as much as the `tight` bound would starts again under that.
     """
-    beam, capacity, widen = min(beam, NO_BEAM), FIRST_CAPACITY, True
-    chains = topology.chain_unit, topology.chain_start, topology.link_state, topology.link_weights
+    beam, widen, frames = min(beam, NO_BEAM), True, len(bounds.scores)
+    cells = frames * tight.weights.shape[1] if tight else 0
+    tight = tight if cells <= MOST_CELLS else None
+    progress = _Progress.start(frames, nbest, cells // CELLS_AN_END if tight else 0)
+    chains = topology.chain_start, topology.link_state, topology.link_weights
     while True:
-        found, scores, prefixes = (
-            np.empty((nbest, 2), np.int32),
-            np.empty(nbest, np.float32),
-            np.empty((capacity, 5), np.int32),
-        )
-        status, count = _search(*graph, words, *chains, relaxation.unit_start, *bounds, beam, found, scores, prefixes)
-        if status == _FULL and capacity < LAST_CAPACITY:
-            capacity *= 4
-        elif status == _FULL and not count and beam > 1e-3:
+        full, count = _search(*graph, words, *chains, *relaxation[:2], *bounds, beam, *progress)
+        if full and tight:
+            relaxation, bounds, tight = tight, bounds_of(bounds.scores, tight), None
+        elif full and len(progress.prefixes) < LAST_CAPACITY:
+            progress = progress.enlarged()
+            continue
+        elif full and not count and beam > 1e-3:
             beam, widen = min(beam / 2, 100), False
         elif not count and widen and beam < NO_BEAM:
             beam = 2 * beam + 1 if beam < 1e4 else NO_BEAM
         else:
             break
+        progress = _Progress.start(frames, nbest)
+    found, scores = progress.found[:count].tolist(), progress.found_scores[:count].tolist()
     return [
-        Path(spelling, score, _units(prefix, prefixes, graph.chain, topology.chain_unit))
-        for (spelling, prefix), score in zip(found[:count].tolist(), scores[:count].tolist(), strict=True)
+        Path(spelling, score, _units(prefix, progress.prefixes, graph.chain, topology.chain_unit))
+        for (spelling, prefix), score in zip(found, scores, strict=True)
     ]
 
 
@@ -114,23 +146,16 @@ def _drop_top(keys: Floats, items: Ints, size: int) -> None:
 @kernel
 def _search(
     chain: Ints, arc_start: Ints, arc_target: Ints, arc_weight: Floats, words: Ints,
-    chain_unit: Ints, chain_start: Ints, link_state: Ints, links: Floats, unit_start: Ints,
-    scores: Floats, rest: Floats, entry: Floats,
-    beam: float, found: Ints, found_scores: Floats, prefixes: Ints,
-) -> tuple[int, int]:  # fmt: skip
-    """Fill `found` with (spelling, prefix). A prefix may end before frames _FIRST to _END, scoring ends[_AT:]."""
-    frames, width, depth = len(scores), np.float32(beam), np.float32(RUNNERS_UP * beam)
-    ends = np.empty(16 * len(prefixes) + frames + 1, np.float32)
-    keys, items = np.empty(4 * len(prefixes), np.float32), np.empty(4 * len(prefixes), np.int64)
-    limit = np.empty(frames + 1, np.float32)  # the least total that may pass each frame
-    for t in range(frames + 1):
-        limit[t] = BARELY_POSSIBLE
+    chain_start: Ints, link_state: Ints, links: Floats, chain_group: Ints, group_start: Ints,
+    scores: Floats, rest: Floats, entry: Floats, beam: float,
+    prefixes: Ints, ends: Floats, keys: Floats, items: Ints, limit: Floats,
+    found: Ints, found_scores: Floats, counts: Ints,
+) -> tuple[bool, int]:  # fmt: skip
+    """Go on with a search. Returns whether it stopped for want of room, and the number of answers."""
+    prefix, used, size, count = counts[_PREFIX], counts[_USED], counts[_SIZE], counts[_COUNT]
+    frames, floor, depth = len(scores), limit[-1], np.float32(RUNNERS_UP * beam)
+    width = depth if count else np.float32(beam)
     cells = np.empty(rest.shape[1], np.float32)
-    floor = BARELY_POSSIBLE  # the least total that could still be an answer
-    for column in range(5):
-        prefixes[0, column] = column == _END
-    ends[0] = 0
-    prefix, used, size, count = 0, 1, 0, 0
     while True:
         node, first, end, at = (
             prefixes[prefix, _NODE],
@@ -143,14 +168,15 @@ def _search(
             or prefix + 1 == len(prefixes)
             or used + frames >= len(ends)
         ):
-            return _FULL, count
+            counts[_PREFIX], counts[_USED], counts[_SIZE], counts[_COUNT], limit[-1] = prefix, used, size, count, floor
+            return True, count
         for arc in range(arc_start[node], arc_start[node + 1]):
             key = IMPOSSIBLE
             if arc_target[arc] >= 0:
-                unit = chain_unit[chain[arc_target[arc]]]
+                group = chain_group[chain[arc_target[arc]]]
                 t = first
                 while t < end:
-                    total = ends[np.uint32(at + t - first)] + arc_weight[arc] + entry[np.uint32(unit), np.uint32(t)]
+                    total = ends[np.uint32(at + t - first)] + arc_weight[arc] + entry[np.uint32(group), np.uint32(t)]
                     key = max(key, total if total >= limit[np.uint32(t)] else IMPOSSIBLE)
                     t += 1
             elif end > frames:
@@ -163,7 +189,7 @@ def _search(
         first = end = 0
         while first == end:  # until some prefix survives its extension
             if not size or keys[0] < floor:
-                return _DONE, count
+                return False, count
             key, parent, arc = keys[0], items[0] >> 32, items[0] & 0xFFFFFFFF
             size -= 1
             _drop_top(keys, items, size)
@@ -176,9 +202,9 @@ def _search(
                     found[count, 0], found[count, 1], found_scores[count] = ~node, parent, key
                     count, width = count + 1, depth
                 if count == len(found):
-                    return _DONE, count
+                    return False, count
                 continue
-            link, slot = chain_start[chain[node]], unit_start[chain_unit[chain[node]]]
+            link, slot = chain_start[chain[node]], group_start[chain_group[chain[node]]]
             length = chain_start[chain[node] + 1] - link
             enter_first, enter_second = links[link, ENTER], links[link + min(1, length - 1), ENTER]
             for k in range(length):

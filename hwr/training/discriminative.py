@@ -23,7 +23,7 @@ NEXT_UNIT = 0.05  # the loop's weight for each further unit
 class Mmi:
     def __init__(self, model: Model, stride: int) -> None:
         relaxation = model.relaxation
-        self.stride, self.unit_start = stride, relaxation.unit_start
+        self.stride, self.unit_start = stride, relaxation.group_start
         self.weights = np.exp(relaxation.weights.astype(np.float64))
         self.weights[STAY:] /= self.weights[STAY:].sum(0)
         self.slots = np.arange(self.weights.shape[1])

@@ -5,9 +5,9 @@ from itertools import product
 import numpy as np
 
 from hwr.arrays import IMPOSSIBLE, Bools, Floats, Ints, offsets
-from hwr.search.bound import relax
+from hwr.search.bound import bounds_of, relax
 from hwr.search.graph import Graph, prefix_tree
-from hwr.search.nbest import NO_BEAM, bounds_of, search
+from hwr.search.nbest import NO_BEAM, search
 from hwr.search.topology import untied_topology
 from hwr.search.trellis import best_path, unroll
 from hwr_papers.ocr_letters.data import COLUMNS, ROWS, Letters

@@ -9,9 +9,9 @@ import torch
 
 from hwr.arrays import offsets
 from hwr.search import nbest
-from hwr.search.bound import relax
+from hwr.search.bound import bounds_of, keep_contexts, relax
 from hwr.search.graph import prefix_tree, transcript_graph, unit_loop
-from hwr.search.nbest import bounds_of, search
+from hwr.search.nbest import search
 from hwr.search.topology import ctc_topology, hmm_topology, untied_topology, with_transitions
 from hwr.search.trellis import best_path, path_sums, unroll
 
@@ -134,6 +134,33 @@ def test_lexicon_search_ranks_as_brute_force(case, wanted):
         assert path.score <= bounds.best + 1e-3
     narrow = search(graph, groups, topology, relax(topology), bounds, wanted, 0.01)
     assert bool(narrow) == bool(expected)
+
+
+def test_the_tight_bound_is_the_best_of_all_sequences(case):
+    topology, paths, scores, _, _ = case
+    scores = scores[:4]
+    every = [word for length in range(1, 5) for word in product(range(UNITS), repeat=length)]
+    best = max((x for word in every for x in paths(word, scores)), default=-1e20)
+    loop, entry = unit_loop(topology), bounds_of(scores, keep_contexts(topology)).entry
+    openers = loop.chain[loop.arc_target[: loop.arc_start[1]]]
+    bound = max(entry[openers, 0].max(), -1e20)
+    assert best - 1e-3 <= bound <= max(bounds_of(scores, relax(topology)).best, -1e20) + 1e-3
+    if len(topology.chain_unit) == (topology.left_class.max(1) + 1) @ (topology.right_class.max(1) + 1):
+        assert bound == pytest.approx(best, abs=1e-3)  # no two contexts share a chain
+
+
+def test_a_search_that_changes_to_the_tight_bound_ranks_as_brute_force(case, monkeypatch):
+    topology, paths, scores, words, _ = case
+    monkeypatch.setattr(nbest, "CELLS_AN_END", len(scores) * len(topology.link_state))
+    expected = sorted((max(found) for word in words if (found := paths(word, scores))), reverse=True)
+    graph = prefix_tree(topology, np.concatenate(words), offsets([len(word) for word in words]))
+    loose = relax(topology)
+    arguments = np.arange(len(words), dtype=np.int32), topology, loose, bounds_of(scores, loose), 20, np.inf
+    passes = []
+    monkeypatch.setattr(nbest, "bounds_of", lambda *given: passes.append(given) or bounds_of(*given))
+    found = search(graph, *arguments, keep_contexts(topology))
+    assert len(passes) == 1 or not expected
+    assert [path.score for path in found] == pytest.approx(expected, abs=1e-3)
 
 
 def test_the_loop_ranks_every_sequence(case):
