@@ -13,6 +13,9 @@ from hwr.training.parallel import Map
 
 MOMENTUM = 0.9
 BLOCK_ROWS = 128  # a matrix whose rows are a multiple of this, such as an LSTM's four gates, is treated in blocks
+HALVED = (
+    256  # any other with more rows than this, in halves: that costs less than the whole, and two cores can share it
+)
 
 
 def orthogonalise(matrices: Tensor) -> Tensor:
@@ -36,14 +39,18 @@ class Muon(torch.optim.Optimizer):
         for weights in matrices:
             if "momentum" not in self.state[weights]:
                 self.state[weights]["momentum"] = torch.zeros_like(weights)
-        list(self.run(self._update, sorted(matrices, key=lambda weights: -weights.numel())))
+        pieces = []
+        for weights in matrices:
+            count = 2 if len(weights) > HALVED and len(weights) % BLOCK_ROWS else 1
+            tables = weights.detach(), weights.grad, self.state[weights]["momentum"]
+            pieces += zip(*(table.chunk(count) for table in tables), strict=True)
+        list(self.run(self._update, sorted(pieces, key=lambda piece: -piece[0].numel())))
 
-    @torch.no_grad()
-    def _update(self, weights: Any) -> None:
-        (group,), momentum = self.param_groups, self.state[weights]["momentum"]
-        momentum.lerp_(weights.grad, 1 - MOMENTUM)
+    def _update(self, piece: tuple[Tensor, ...]) -> None:
+        (group,), (weights, gradient, momentum) = self.param_groups, piece
+        momentum.lerp_(gradient, 1 - MOMENTUM)
         rows = len(weights) if len(weights) % BLOCK_ROWS else BLOCK_ROWS
-        blocks = weights.grad.lerp(momentum, MOMENTUM).reshape(len(weights) // rows, rows, -1)
+        blocks = gradient.lerp(momentum, MOMENTUM).reshape(len(weights) // rows, rows, -1)
         size = 0.2 * max(blocks.shape[1:]) ** 0.5  # gives the update the root mean square that AdamW's has
         weights.mul_(1 - group["lr"] * group["weight_decay"])
         weights.sub_(orthogonalise(blocks).reshape(weights.shape), alpha=group["lr"] * size)
