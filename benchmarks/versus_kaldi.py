@@ -95,12 +95,12 @@ def compare(corpus: Corpus, out: Path) -> tuple[dict[str, tuple[Point, Point]], 
     }, {"Kaldi": theirs, "hwr": ours}
 
 
-def agreement(corpus: Corpus, out: Path, every: int) -> str:
+def agreement(corpus: Corpus, out: Path) -> str:
     """Kaldi's decode-faster on our graph and scores, against our own search."""
-    data, model, graph = subset(corpus, out / "part", slice(0, None, every)), out / "dnn", out / "exported"
+    data, model, graph = corpus.dev, out / "dnn", out / "exported"
     hwr("export-graph", model, corpus.lexicon, graph)
     hwr("write-scores", model, data, graph, "--nj=1")
-    options = {"beam": 26, "max_active": 30000, "acoustic_scale": 0.1}
+    options = {"beam": 20, "max_active": 7000, "acoustic_scale": 0.1}
     kaldi("decode-faster", graph / "HCLG.fst", f"scp:{graph}/scores.scp", f"ark,t:{graph}/found.int", **options)
     theirs = answers(graph / "found.int", corpus.lexicon.read_text().split())
     ours = warm("decode", model, data, corpus.lexicon, "--scores", graph / "scores.scp")[0][1]["words"]
@@ -131,7 +131,6 @@ def plot(curves: dict[str, list[Point]], samples: int, title: str, path: Path) -
 def main(
     out: Path,
     corpus: Annotated[Path | None, typer.Option(help="UNIPEN. Without it, the demo's generated ink.")] = None,
-    every: Annotated[int, typer.Option(help="Kaldi searches our graph for one in so many dev samples: 1 s each.")] = 8,
 ) -> None:
     data, folder = Corpus.prepare(out.absolute(), corpus), fresh(out.absolute() / "versus")
     jobs, curves = compare(data, folder)
@@ -148,7 +147,8 @@ def main(
     table(out / "curves.tsv", [("search", "beam", "cpu_s", "accuracy", "ink"), *points])
     title = f"The same scores of {data.ink} ink, {data.lexicon.stem.upper()} words"
     plot(curves, len(DataDir(data.dev).text), title, out / "search.png")
-    print(f"\n{agreement(data, folder, every)}\nThe plot is {out / 'search.png'}.")
+    print(f"\nThe plot is {out / 'search.png'}.", flush=True)
+    print(agreement(data, folder))
 
 
 if __name__ == "__main__":

@@ -16,10 +16,10 @@ from hwr.models.confidence import RIVALS, UNCALIBRATED, confidences, evidence, r
 from hwr.models.language import Language
 from hwr.models.letters import Letter
 from hwr.models.model import Model
-from hwr.models.page import Line, Word, chosen, page_letters, page_words, text_of
-from hwr.models.reader import Reader, best_choices
+from hwr.models.page import Line, Word, choices, page_letters, page_words, text_of
+from hwr.models.reader import Reader
 from hwr.models.text import Slot
-from hwr.search.nbest import Bounds
+from hwr.search.bound import Bounds
 from hwr.text.lexicon import Lexicon, LexiconSource
 
 ENGLISH = Path(__file__).parent / "english"
@@ -94,13 +94,11 @@ class Recognizer:
         if not isinstance(nbest, int | Integral) or not 1 <= nbest <= MAX_NBEST:
             raise HwrError(f"nbest must be a whole number from 1 to {MAX_NBEST}, not {nbest!r}.")
         reader, whole = self._reader, Line(self._model, Ink.from_strokes(strokes))
-        lines = whole.split() if reader.reads_lines else [whole]
+        lines = whole.split(reader)
         slots, chances = zip(*(self._weigh(reader, line.bounds, nbest, len(lines) == 1) for line in lines), strict=True)
         candidates: dict[str, Candidate] = {}
-        for ranks in best_choices([*chain.from_iterable(slots)], nbest):
-            readings = chosen(slots, ranks)
-            own = [each[ranks.get(number, 0)] for number, each in enumerate(chain.from_iterable(chances))]
-            text, score = text_of(readings), sum(each.score for each in chain.from_iterable(readings))
+        for readings, ranks, score in choices(slots, nbest):
+            text, own = text_of(readings), [each[rank] for each, rank in zip(chain(*chances), ranks, strict=True)]
             letters, words = partial(page_letters, lines, readings), partial(page_words, whole.ink, readings, own)
             candidates.setdefault(text, Candidate(text, math.prod(own), score, letters, words))
         return list(candidates.values())

@@ -1,7 +1,7 @@
 """The step that fits a model's confidences on dev."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,9 @@ from hwr.jobs.pool import Pool, shards
 from hwr.jobs.step import Step, run_step
 from hwr.models.confidence import FILE, RIVALS, UNCALIBRATED, evidence
 from hwr.models.decoder import Reading
-from hwr.models.reader import Mode
+from hwr.models.model import Kind
+from hwr.models.reader import Mode, Reader
+from hwr.search.bound import Bounds
 
 MOST_SAMPLES = 2500
 OUTSIDE = 0.12  # the weight of each sample again with its word taken out of the lexicon
@@ -45,25 +47,34 @@ def calibrate(model: Path, dev: Path, lexicons: Sequence[str], pool: Pool) -> No
 
 def _cases(samples: Samples, setup: Setup, truths: Mapping[str, str]) -> list[tuple[Mode, Case]]:
     model, readers = load(setup)
-    cases = []
-    for (key, _), bounds_for in zip(samples, setup.bounds(samples), strict=True):
-        for reader in readers:
-            lines = bounds_for(reader)
-            slots = [slot for bounds in lines for slot in reader.slots(bounds, RIVALS)]
-            words = truths[key].split() if len(slots) > 1 else [truths[key]]
-            if len(words) != len(slots):  # the pieces of one word are all wrong; of a line, whose is whose is unknown
-                words = [truths[key]] * len(slots) if len(words) == 1 else []
-            for slot, truth in zip(slots, words, strict=False):
-                lists: list[tuple[list[Reading], float]] = [(slot.readings, 1.0)]
-                if reader.mode == "lexicon":
-                    others = [each for each in slot.readings if each.text.casefold() != truth]
-                    wider = others or reader.read(lines[0], RIVALS, 40.0)
-                    lists.append(([each for each in wider if each.text.casefold() != truth], OUTSIDE))
-                for readings, weight in lists:
-                    if readings:
-                        right = [*(each.text.casefold() for each in readings), truth].index(truth)
-                        cases.append((reader.mode, (evidence(readings, model.kind, slot.best), right, weight)))
-    return cases
+    return [
+        (reader.mode, case)
+        for (key, _), bounds_for in zip(samples, setup.bounds(samples), strict=True)
+        for reader in readers
+        for case in _sample_cases(reader, model.kind, bounds_for(reader), truths[key])
+    ]
+
+
+def _sample_cases(reader: Reader, kind: Kind, lines: Sequence[Bounds], text: str) -> Iterator[Case]:
+    slots = [slot for bounds in lines for slot in reader.slots(bounds, RIVALS)]
+    for slot, truth in zip(slots, _true_words(text, len(slots)), strict=False):
+        lists: list[tuple[list[Reading], float]] = [(slot.readings, 1.0)]
+        if reader.mode == "lexicon":
+            others = [each for each in slot.readings if each.text.casefold() != truth]
+            wider = others or reader.read(lines[0], RIVALS, 40.0)
+            lists.append(([each for each in wider if each.text.casefold() != truth], OUTSIDE))
+        for readings, weight in lists:
+            if readings:
+                right = [*(each.text.casefold() for each in readings), truth].index(truth)
+                yield evidence(readings, kind, slot.best), right, weight
+
+
+def _true_words(text: str, slots: int) -> list[str]:
+    """What each slot should read. The pieces of one word are all wrong; of a line, whose is whose may be unknown."""
+    words = text.split()
+    if slots == 1 or len(words) == 1:
+        return [text] * slots
+    return words if len(words) == slots else []
 
 
 def fit(cases: Sequence[Case]) -> Floats:

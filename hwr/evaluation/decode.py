@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from itertools import chain
 from pathlib import Path
 from uuid import uuid4
 
@@ -14,20 +13,20 @@ from hwr.data.archive import Entry, index_files, read_entries, read_table_index,
 from hwr.data.directory import DataDir, frame_shards, read_features, read_inks
 from hwr.data.features import extract_all, front_end_of
 from hwr.errors import HwrError, refuse
+from hwr.evaluation.scoring import NBEST_SUFFIX
 from hwr.jobs.pool import Pool, shards
 from hwr.jobs.step import Step, run_step
 from hwr.models.decoder import prepare
 from hwr.models.language import Language
 from hwr.models.model import Model
-from hwr.models.page import Line, chosen, text_of
-from hwr.models.reader import Reader, best_choices
-from hwr.search.nbest import Bounds
+from hwr.models.page import Line, choices, text_of
+from hwr.models.reader import Reader
+from hwr.search.bound import Bounds
 from hwr.settings import Decoding
 from hwr.text.lexicon import Lexicon
 from hwr.text.units import write_script
 
 NO_LEXICON, OPEN = "none", "open"  # in place of a file: letter by letter, and as Recognizer does by default
-NBEST_SUFFIX = ".nbest"
 
 Samples = Sequence[tuple[str, Entry]]
 
@@ -71,7 +70,7 @@ class Setup:
 
 def _lines(whole: Line, place: str, reader: Reader) -> list[Bounds]:
     try:
-        return [line.bounds for line in (whole.split() if reader.reads_lines else [whole])]
+        return [line.bounds for line in whole.split(reader)]
     except HwrError as error:
         raise HwrError(f"{place}: {error}") from None
 
@@ -135,8 +134,7 @@ def decode_samples(samples: Samples, setup: Setup, settings: Decoding) -> list[s
     for (key, _), bounds_for in zip(samples, setup.bounds(samples), strict=True):
         for reader, out in zip(readers, lines, strict=True):
             slots = [reader.slots(bounds, settings.nbest, settings.beam) for bounds in bounds_for(reader)]
-            texts = [chosen(slots, ranks) for ranks in best_choices([*chain.from_iterable(slots)], settings.nbest)]
-            rows = [(text_of(each, " "), sum(r.score for r in chain.from_iterable(each))) for each in texts]
+            rows = [(text_of(each.readings, " "), each.score) for each in choices(slots, settings.nbest)]
             out += [f"{key}\t{text}\t{score:.3f}\n" for text, score in rows or [("", -math.inf)]]
     return ["".join(each) for each in lines]
 

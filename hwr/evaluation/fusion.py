@@ -10,7 +10,7 @@ import numpy as np
 from hwr.arrays import Floats, Ints, offsets
 from hwr.data.directory import DataDir
 from hwr.errors import HwrError, refuse
-from hwr.evaluation.decode import NBEST_SUFFIX
+from hwr.evaluation.scoring import NBEST_SUFFIX
 from hwr.files import numbered_lines, write_lines
 from hwr.jobs.step import Step, run_step
 from hwr.text.normalise import normalise

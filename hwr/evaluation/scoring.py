@@ -14,6 +14,7 @@ from hwr.files import numbered_lines, write_lines
 from hwr.jobs.step import Step, run_step
 from hwr.text.units import SCRIPT_FILE, script_in
 
+NBEST_SUFFIX = ".nbest"
 RESAMPLES = 2000
 COLUMNS = ("lexicon", "samples", "accuracy", "low", "high", "top5", "cer", "unseen", "unseen_accuracy")
 LINE_COLUMNS = ("exact_cer", "exact_wer", "unseen_exact_cer", "unseen_exact_wer")
@@ -83,7 +84,7 @@ def measure(
 
 def score(data: Path, decoded: Path, train: Path | None = None) -> None:
     """Write scores.tsv, a row for each N-best file in `decoded`. With `train`, also score the words that it lacks."""
-    lists = sorted(decoded.glob("*.nbest"), key=lambda path: (len(path.stem), path.stem))
+    lists = sorted(decoded.glob(f"*{NBEST_SUFFIX}"), key=lambda path: (len(path.stem), path.stem))
     if not lists:
         raise HwrError(f"{decoded}: there are no .nbest files. Run `hwr decode` first.")
 

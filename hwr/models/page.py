@@ -1,9 +1,10 @@
 """Ink under a model: one word, a line, or a page of lines; and the texts that its slots' readings make up."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,8 +16,9 @@ from hwr.ink.preprocess import Trajectory, preprocess
 from hwr.models.decoder import Reading, prepare
 from hwr.models.letters import Letter, Piece, find_letters
 from hwr.models.model import Model
+from hwr.models.reader import Reader, best_choices
 from hwr.models.text import Slot
-from hwr.search.nbest import Bounds
+from hwr.search.bound import Bounds
 
 
 @dataclass(frozen=True)
@@ -50,10 +52,14 @@ class Line:
         assert self.model.front_end
         return prepare(self.model, self.model.scores(features_of(self.trajectory, self.model.front_end)))
 
-    def split(self) -> "list[Line]":
-        """Top line first."""
+    @cached_property
+    def _parts(self) -> "list[Line]":
         groups = find_lines(self.ink)
-        return [Line(self.model, select(self.ink, each), each) for each in groups] if len(groups) > 1 else [self]
+        return [Line(self.model, select(self.ink, each), each) for each in groups] if len(groups) > 1 else []
+
+    def split(self, reader: Reader | None = None) -> "list[Line]":
+        """Top line first. The ink stays whole for a reader that cannot read lines."""
+        return [self] if reader and not reader.reads_lines else self._parts or [self]
 
     def letters(self, readings: Sequence[Reading], begin: int = 0) -> list[Letter]:
         """Of some readings with spaces between, whose text starts at `begin` in that of the page."""
@@ -75,10 +81,22 @@ class Line:
         ]
 
 
-def chosen(lines: Sequence[Sequence[Slot]], ranks: Mapping[int, int]) -> list[list[Reading]]:
-    """A reading from each slot: the best, except where `ranks` has its number on the page."""
-    numbers = iter(range(sum(map(len, lines))))
-    return [[slot.readings[ranks.get(next(numbers), 0)] for slot in slots] for slots in lines]
+class Choice(NamedTuple):
+    """A reading from each slot of a page."""
+
+    readings: list[list[Reading]]  # by line
+    ranks: list[int]  # of each within its slot
+    score: float
+
+
+def choices(lines: Sequence[Sequence[Slot]], count: int) -> Iterator[Choice]:
+    """The `count` best, best first."""
+    slots = [*chain.from_iterable(lines)]
+    for changes in best_choices(slots, count):
+        ranks = [changes.get(number, 0) for number in range(len(slots))]
+        each = iter(ranks)
+        readings = [[slot.readings[next(each)] for slot in line] for line in lines]
+        yield Choice(readings, ranks, sum(reading.score for line in readings for reading in line))
 
 
 def text_of(readings: Sequence[Sequence[Reading]], between: str = "\n") -> str:

@@ -12,7 +12,7 @@ from hwr.models.decoder import Decoder, Reading
 from hwr.models.language import Language
 from hwr.models.model import Model
 from hwr.models.text import Slot, TextDecoder
-from hwr.search.nbest import Bounds
+from hwr.search.bound import Bounds
 from hwr.text.english import common_words
 from hwr.text.lexicon import Lexicon
 

@@ -38,7 +38,9 @@ def label_lines(model: Model, ink: Ink, text: str) -> list[tuple[Line, str, floa
         if not len(own := units[spaces[number] + 1 : spaces[number + 1]]):
             return []
         end = ends[2 * number]
-        result.append((line, model.units.decode(own), float(losses[end - len(line.bounds.scores) : end].sum()) / len(own)))
+        result.append(
+            (line, model.units.decode(own), float(losses[end - len(line.bounds.scores) : end].sum()) / len(own))
+        )
     return result
 
 

@@ -22,7 +22,9 @@ from hwr.training.splicing import Place, Splicer, places_of
 MISFIT = 2.5  # a line cut from a paragraph is left out if its units score this much worse than a free reading's
 FIT = 1.0  # the same, for the ink that is spliced
 LEAST_LETTERS = 60  # a writer's, for splicing
-POWER = 0.7  # a writer's spliced letters go with this power of their real ones, so that the busiest do not drown the rest
+POWER = (
+    0.7  # a writer's spliced letters go with this power of their real ones, so that the busiest do not drown the rest
+)
 USUAL_LETTERS = 2000
 
 Job = tuple[str, Sequence[tuple[str, Entry, str]]]  # a writer, and each sample's id, ink and text

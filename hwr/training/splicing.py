@@ -58,7 +58,9 @@ def places_of(ink: Ink, letters: Sequence[Letter]) -> list[Place]:
     for i, letter in reversed(list(enumerate(letters))):
         spaced = i > 0 and letter.begin > letters[i - 1].end
         points = np.concatenate([_points(ink, piece) for piece in letter.pieces])
-        places.append(Place(ink, letter.grapheme, letter.pieces, points, spaced, spaced or not i, places[-1] if places else None))
+        places.append(
+            Place(ink, letter.grapheme, letter.pieces, points, spaced, spaced or not i, places[-1] if places else None)
+        )
     return places[::-1]
 
 

@@ -13,8 +13,8 @@ from hwr.data.archive import Entry
 from hwr.data.directory import DataDir, frame_shards
 from hwr.data.features import extract_all
 from hwr.errors import HwrError
-from hwr.evaluation.decode import NBEST_SUFFIX
 from hwr.evaluation.fusion import Ranking, ranking_lines, read_rankings
+from hwr.evaluation.scoring import NBEST_SUFFIX
 from hwr.files import write_lines
 from hwr.jobs.pool import Pool
 from hwr.jobs.step import Step, run_step

@@ -9,9 +9,8 @@ from pathlib import Path
 
 from hwr.data.directory import DataDir
 from hwr.errors import HwrError, refuse
-from hwr.evaluation.decode import NBEST_SUFFIX
 from hwr.evaluation.results import scored_folders
-from hwr.evaluation.scoring import read_nbest
+from hwr.evaluation.scoring import NBEST_SUFFIX, read_nbest
 from hwr.files import numbered_lines, read_text
 from hwr.jobs.step import is_current
 from hwr.models.model import Model
