@@ -15,7 +15,8 @@ from hwr.text.units import Units
 
 
 def main(work: Path) -> None:
-    texts = [*map(read_text, work.glob("text/*.txt")), *DataDir(work / "data/train_mixed").text.values()]
+    texts = [*map(read_text, work.glob("text/*.txt"))]
+    texts += [text for name in ("train_all", "train_rich") for text in DataDir(work / "data" / name).text.values()]
     listed = common_words(Units.load(work / "lang"))
     known = {*re.findall("[a-z]+", " ".join(texts).lower()), *(listed.words if listed else ())}
     for name in ("dev", "test"):

@@ -89,7 +89,8 @@ def search(
     progress = _Progress.start(frames, nbest, cells // CELLS_AN_END if tight else 0)
     chains = topology.chain_start, topology.link_state, topology.link_weights
     while True:
-        full, count = _search(*graph, words, *chains, *relaxation[:2], *bounds, beam, *progress)
+        groups = relaxation.chain_group, relaxation.group_start
+        full, count = _search(*graph, words, *chains, *groups, *bounds, beam, *progress)
         if full and tight:
             relaxation, bounds, tight = tight, bounds_of(bounds.scores, tight), None
         elif full and len(progress.prefixes) < LAST_CAPACITY:

@@ -1,23 +1,39 @@
 """Cuts labelled ink into lines and letters, by a model's alignment with its transcript."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
-from hwr.ink.ink import Ink
+from hwr.errors import HwrError
 from hwr.models.align import transcript_trellis
 from hwr.models.letters import Letter, find_letters
-from hwr.models.model import Model
 from hwr.models.page import Line
 from hwr.search.trellis import best_path
 
 NEVER = -1e4
+MOST_CHARACTERS = 3000
 
 
-def label_lines(model: Model, ink: Ink, text: str) -> list[tuple[Line, str, float]]:
-    """Each line with its part of the text, and how much worse a unit of that scores than the best free reading.
+class Labelled(NamedTuple):
+    line: Line
+    text: str
+    loss: float  # how much worse a unit of the text scores than the best free reading
 
-    The list is empty if the words cannot be dealt out to the lines.
-    """
-    lines, units = Line(model, ink).split(), model.units.encode(text)
+    def letters(self) -> list[Letter]:
+        """With strokes numbered within the line."""
+        line, units = self.line, self.line.model.units.encode(self.text)
+        return find_letters(line.model, line.ink, line.trajectory, line.bounds.scores, self.text, units)
+
+
+def label_lines(lines: Sequence[Line], text: str) -> list[Labelled]:
+    """Deal a text's words out to the lines of its ink. The list is empty if that cannot be done."""
+    model = lines[0].model
+    if len(text) > MOST_CHARACTERS:
+        raise HwrError(f"its text has {len(text):,} characters, and the limit is {MOST_CHARACTERS:,}. Split it.")
+    if model.units.missing(text):
+        return []
+    units = model.units.encode(text)
     scores = [line.bounds.scores for line in lines]
     if len(lines) > 1:
         if " " not in text:
@@ -37,14 +53,6 @@ def label_lines(model: Model, ink: Ink, text: str) -> list[tuple[Line, str, floa
     for number, line in enumerate(lines):
         if not len(own := units[spaces[number] + 1 : spaces[number + 1]]):
             return []
-        end = ends[2 * number]
-        result.append(
-            (line, model.units.decode(own), float(losses[end - len(line.bounds.scores) : end].sum()) / len(own))
-        )
+        loss = losses[ends[2 * number] - len(line.bounds.scores) : ends[2 * number]].sum() / len(own)
+        result.append(Labelled(line, model.units.decode(own), float(loss)))
     return result
-
-
-def letters_of(line: Line, text: str) -> list[Letter]:
-    """With strokes numbered within the line."""
-    model = line.model
-    return find_letters(model, line.ink, line.trajectory, line.bounds.scores, text, model.units.encode(text))

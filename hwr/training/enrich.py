@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,26 +10,27 @@ from hwr.data.archive import Entry
 from hwr.data.directory import DataDir, DataWriter, read_inks, write_table
 from hwr.errors import HwrError
 from hwr.ink.ink import Sample
-from hwr.ink.lines import find_lines
 from hwr.jobs.pool import Pool
 from hwr.jobs.step import Step, run_step
 from hwr.models.model import Model
+from hwr.models.page import Line
 from hwr.settings import Settings
-from hwr.training.cutting import label_lines, letters_of
+from hwr.training.cutting import label_lines
 from hwr.training.splicing import Place, Splicer, places_of
 
-MISFIT = 2.5  # a line cut from a paragraph is left out if its units score this much worse than a free reading's
-FIT = 1.0  # the same, for the ink that is spliced
+MISFIT = 2.5  # a line cut from a paragraph is left out if its loss is this high
+FIT = 1.0  # only ink with a lower loss is spliced
 LEAST_LETTERS = 60  # a writer's, for splicing
-POWER = (
-    0.7  # a writer's spliced letters go with this power of their real ones, so that the busiest do not drown the rest
-)
-USUAL_LETTERS = 2000
+# A writer's spliced letters go with a power of their real ones, so that the busiest writers do not drown the rest.
+USUAL_LETTERS, POWER = 2000, 0.7
 
 Job = tuple[str, Sequence[tuple[str, Entry, str]]]  # a writer, and each sample's id, ink and text
 
 
 def enrich(model: Path, data: Path, out: Path, share: float, settings: Settings, pool: Pool) -> None:
+    """`share` is the number of spliced letters for each real one, for a writer of USUAL_LETTERS."""
+    if out.resolve() == data.resolve():
+        raise HwrError(f"{out}: the enriched set needs a directory of its own.")
     corpus, loaded = DataDir(data), Model.load(model)
     if loaded.kind != "ctc" or not loaded.front_end:
         raise HwrError(f"{model}: only a sequence model that hwr trained, such as exp/ctc, can cut ink.")
@@ -56,21 +56,21 @@ def _enrich(job: Job, folder: Path, share: float, seed: int) -> tuple[list[Sampl
     (writer, rows), model = job, Model.load(folder)
     samples, left_out = [], {}
     places: list[Place] = []
-    for (key, _, text), ink in zip(rows, read_inks(row[1] for row in rows), strict=True):
-        sample = Sample(key, ink, text, writer)
-        lines = label_lines(model, ink, text) if len(text) > 1 and not model.units.missing(text) else []
-        if " " not in text or len(find_lines(ink)) == 1:
-            samples.append(sample)
-        elif not lines:
+    for (key, entry, text), ink in zip(rows, read_inks(row[1] for row in rows), strict=True):
+        try:
+            lines = Line(model, ink).split()
+            labelled = label_lines(lines, text) if len(text) > 1 else []
+        except HwrError as error:
+            raise HwrError(f'{entry.path}: sample "{key}": {error}') from None
+        if " " not in text or len(lines) == 1:
+            samples.append(Sample(key, ink, text, writer))
+        elif not labelled:
             left_out[key] = "its words cannot be dealt out to its lines"
         else:
-            for number, (line, own, loss) in enumerate(lines, 1):
-                if loss < MISFIT:
-                    samples.append(replace(sample, id=f"{key}-line{number}", ink=line.ink, text=own))
-                else:
-                    left_out[f"{key}-line{number}"] = f'the ink does not fit "{own}"'
-        for line, own, loss in lines:
-            places += places_of(line.ink, letters_of(line, own)) if loss < FIT else []
+            numbered = {f"{key}-line{number}": each for number, each in enumerate(labelled, 1)}
+            samples += [Sample(k, e.line.ink, e.text, writer) for k, e in numbered.items() if e.loss < MISFIT]
+            left_out |= {k: f'the ink does not fit "{e.text}"' for k, e in numbered.items() if e.loss >= MISFIT}
+        places += [place for e in labelled if e.loss < FIT for place in places_of(e.line.ink, e.letters())]
     if len(places) >= LEAST_LETTERS:
         splicer, random = Splicer(places), np.random.default_rng([seed, *writer.encode()])
         wanted = share * USUAL_LETTERS * (len(places) / USUAL_LETTERS) ** POWER

@@ -39,7 +39,7 @@ class Muon(torch.optim.Optimizer):
         for weights in matrices:
             if "momentum" not in self.state[weights]:
                 self.state[weights]["momentum"] = torch.zeros_like(weights)
-        pieces = []
+        pieces: list[tuple[Tensor, ...]] = []
         for weights in matrices:
             count = 2 if len(weights) > HALVED and len(weights) % BLOCK_ROWS else 1
             tables = weights.detach(), weights.grad, self.state[weights]["momentum"]

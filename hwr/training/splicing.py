@@ -51,7 +51,7 @@ def _points(ink: Ink, piece: Piece) -> Floats:
 
 
 def places_of(ink: Ink, letters: Sequence[Letter]) -> list[Place]:
-    """None if a letter has no ink."""
+    """Empty if a letter has no ink."""
     if not all(letter.pieces for letter in letters):
         return []
     places: list[Place] = []
@@ -65,17 +65,18 @@ def places_of(ink: Ink, letters: Sequence[Letter]) -> list[Place]:
 
 
 class Splicer:
-    """Of one writer's letters. Rare letters and rare pairs come as near to the common ones as the ink allows."""
+    """Of one writer's letters. Rare first letters and rare pairs come more often than in their real ink."""
 
     def __init__(self, places: Sequence[Place]) -> None:
-        starts, followers = defaultdict(list), defaultdict(lambda: defaultdict(list))
+        starts = defaultdict(list)
+        followers: dict[tuple[str, bool], dict[object, list[Place]]] = defaultdict(lambda: defaultdict(list))
         for place in places:
             if place.first:
                 starts[place.grapheme].append(place)
             after = place.next and (place.next.spaced, place.next.grapheme)
             followers[place.grapheme, place.joined][after].append(place)
-        self.starts: list[list[Place]] = list(starts.values())
-        self.followers: dict[tuple[str, bool], list[list[Place]]] = {k: list(v.values()) for k, v in followers.items()}
+        self.starts = list(starts.values())
+        self.followers = {letter: list(groups.values()) for letter, groups in followers.items()}
 
     def write(self, random: np.random.Generator) -> tuple[Ink, str]:
         strokes: list[list[Floats]] = []
@@ -106,5 +107,5 @@ def _start(ink: Ink, piece: Piece) -> tuple[Ink, int, int]:
 def _draw(groups: list[list[Place]], random: np.random.Generator) -> Place:
     """A group's chance goes with the square root of its size."""
     ends = np.cumsum([len(group) ** 0.5 for group in groups])
-    group = groups[np.searchsorted(ends, random.random() * ends[-1])]
-    return group[random.integers(len(group))]
+    group = groups[int(np.searchsorted(ends, random.random() * ends[-1]))]
+    return group[int(random.integers(len(group)))]

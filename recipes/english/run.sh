@@ -2,8 +2,9 @@
 # Rebuilds the shipped English model from UNIPEN's characters, words and lines. It lands in DIR/english.
 # Usage: run.sh --corpus PATH --nltk DIR [--work DIR] [--sets "dev test"] [--stage N] [--stop-stage N] [--nj N]
 #               [--cluster FILE] [--conf FILE] [--set KEY=VALUE]...
-# Stages, by number or name: 0 data, 1 lang, 2 ctc, 3 lm, 4 evaluate.
-stages=(data lang ctc lm evaluate)
+# Stages, by number or name: 0 data, 1 lang, 2 ctc, 3 enrich, 4 more, 5 lm, 6 evaluate.
+# The stage "more" trains on with conf/english_more.toml and any --set.
+stages=(data lang ctc enrich more lm evaluate)
 own="corpus nltk sets" corpus='' nltk='' sets="dev test"
 # shellcheck source=steps/recipe.sh
 . "$(dirname "$0")/../../steps/recipe.sh"
@@ -20,12 +21,19 @@ if at lang; then
   hwr lang "$data/train_mixed" "$lang" "$data"/words/{20k,digits,upper,lower}.txt
 fi
 if at ctc; then
-  "$steps/train_ctc.sh" "$data"/{train_mixed,dev} "$lang" "$exp/ctc" "${options[@]}"
+  "$steps/train_ctc.sh" "$data"/{train_mixed,dev} "$lang" "$exp/first" "${options[@]}"
+fi
+if at enrich; then
+  hwr enrich "$exp/first" "$data"/train_{all,rich} "${options[@]}"
+fi
+if at more; then
+  "$steps/train_ctc.sh" "$data"/{train_rich,dev} "$lang" "$exp/ctc" --from "$exp/first" "${options[@]}" \
+    --conf "$root/conf/english_more.toml"
 fi
 if at lm; then
   texts=("$work"/text/*.txt)
   [ -f "${texts[0]}" ] || { texts=(); echo "Without --nltk, the language model learns from the transcripts alone." >&2; }
-  "$steps/train_lm.sh" "$lang" "$data"/{dev,test}_lines "$exp/ctc" "$data/train_mixed" "${texts[@]}" \
+  "$steps/train_lm.sh" "$lang" "$data"/{dev,test}_lines "$exp/ctc" "$data/train_all" "${texts[@]}" \
     --also-dev "$data/dev" "${options[@]}"
   hwr calibrate "$exp/ctc" "$data/dev" --lexicon "$lang/lexicons/20k.txt" --lexicon none --lexicon open "${jobs[@]}"
   mkdir -p "$work/english"
@@ -33,8 +41,8 @@ if at lm; then
 fi
 if at evaluate; then
   for set in "${sets[@]}"; do
-    "$steps/decode.sh" "$exp/ctc" "$data/$set" "$lang/lexicons/20k.txt" open none --train "$data/train_mixed" "${options[@]}"
-    "$steps/decode.sh" "$exp/ctc" "$data/${set}_lines" open none --train "$data/train_mixed" "${options[@]}"
+    "$steps/decode.sh" "$exp/ctc" "$data/$set" "$lang/lexicons/20k.txt" open none --train "$data/train_all" "${options[@]}"
+    "$steps/decode.sh" "$exp/ctc" "$data/${set}_lines" open none --train "$data/train_all" "${options[@]}"
     for kind in digits upper lower; do
       "$steps/decode.sh" "$exp/ctc" "$data/${set}_$kind" "$lang/lexicons/$kind.txt" "${options[@]}"
     done
