@@ -89,8 +89,8 @@ def search(
     progress = _Progress.start(frames, nbest, cells // CELLS_AN_END if tight else 0)
     chains = topology.chain_start, topology.link_state, topology.link_weights
     while True:
-        groups = relaxation.chain_group, relaxation.group_start
-        full, count = _search(*graph, words, *chains, *groups, *bounds, beam, *progress)
+        task = *graph, words, *chains, relaxation.chain_group, relaxation.group_start, *bounds, beam, *progress
+        full, count = _search(*task)
         if full and tight:
             relaxation, bounds, tight = tight, bounds_of(bounds.scores, tight), None
         elif full and len(progress.prefixes) < LAST_CAPACITY:
