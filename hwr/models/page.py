@@ -96,7 +96,7 @@ def choices(lines: Sequence[Sequence[Slot]], count: int) -> Iterator[Choice]:
         ranks = [changes.get(number, 0) for number in range(len(slots))]
         each = iter(ranks)
         readings = [[slot.readings[next(each)] for slot in line] for line in lines]
-        yield Choice(readings, ranks, sum(reading.score for line in readings for reading in line))
+        yield Choice(readings, ranks, float(sum(reading.score for line in readings for reading in line)))
 
 
 def text_of(readings: Sequence[Sequence[Reading]], between: str = "\n") -> str:
