@@ -102,6 +102,8 @@ def best_choices(slots: Sequence[Slot], count: int) -> list[dict[int, int]]:
     """The `count` best ways to take a reading from each slot. Each gives the rank where that is not 0."""
     if not all(slot.readings for slot in slots):
         return []
+    if count == 1:
+        return [{}]
     losses = [[slot.readings[0].score - each.score for each in slot.readings] for slot in slots]
     best: list[tuple[float, dict[int, int]]] = [(0.0, {})]
     for i, own in enumerate(losses):

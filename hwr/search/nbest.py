@@ -45,18 +45,16 @@ class _Progress(NamedTuple):
 
     @staticmethod
     def start(frames: int, nbest: int, ends: int = 0) -> "_Progress":
-        progress = _Progress(
+        return _Progress(
             np.empty((FIRST_CAPACITY, 5), np.int32),
             np.empty((ends or 16 * FIRST_CAPACITY) + frames + 1, np.float32),
             np.empty(4 * FIRST_CAPACITY, np.float32),
             np.empty(4 * FIRST_CAPACITY, np.int64),
-            np.full(frames + 2, BARELY_POSSIBLE),
+            np.empty(frames + 2, np.float32),
             np.empty((nbest, 2), np.int32),
             np.empty(nbest, np.float32),
-            np.array([0, 1, 0, 0]),
+            np.zeros(4, np.int64),
         )
-        progress.prefixes[0], progress.ends[0] = (0, 0, 0, 1, 0), 0
-        return progress
 
     def enlarged(self) -> "_Progress":
         prefix, used, size, _ = self.counts.tolist()
@@ -152,8 +150,14 @@ def _search(
     prefixes: Ints, ends: Floats, keys: Floats, items: Ints, limit: Floats,
     found: Ints, found_scores: Floats, counts: Ints,
 ) -> tuple[bool, int]:  # fmt: skip
-    """Go on with a search. Returns whether it stopped for want of room, and the number of answers."""
+    """Begin a search, or go on with it. Returns whether it stopped for want of room, and the number of answers."""
     prefix, used, size, count = counts[_PREFIX], counts[_USED], counts[_SIZE], counts[_COUNT]
+    if not used:
+        for column in range(5):
+            prefixes[0, column] = column == _END
+        for t in range(len(limit)):
+            limit[t] = BARELY_POSSIBLE
+        ends[0], used = 0, 1
     frames, floor, depth = len(scores), limit[-1], np.float32(RUNNERS_UP * beam)
     width = depth if count else np.float32(beam)
     cells = np.empty(rest.shape[1], np.float32)
@@ -205,13 +209,19 @@ def _search(
                 if count == len(found):
                     return False, count
                 continue
-            link, slot = chain_start[chain[node]], group_start[chain_group[chain[node]]]
+            link, group = chain_start[chain[node]], chain_group[chain[node]]
+            slot = group_start[group]
             length = chain_start[chain[node] + 1] - link
             enter_first, enter_second = links[link, ENTER], links[link + min(1, length - 1), ENTER]
             for k in range(length):
                 cells[k] = IMPOSSIBLE
-            t, stop, source = prefixes[parent, _FIRST], prefixes[parent, _END], prefixes[parent, _AT]
-            source -= t
+            source = prefixes[parent, _AT] - prefixes[parent, _FIRST]
+            t, stop = frames, 0  # the frames at which this node is worth entering
+            for frame in range(prefixes[parent, _FIRST], min(prefixes[parent, _END], frames)):
+                now = np.uint32(frame)
+                total = ends[np.uint32(source + frame)] + arc_weight[arc] + entry[np.uint32(group), now]
+                if total >= max(limit[now], floor):
+                    t, stop = min(t, frame), frame + 1
             low, high = length, -1  # the live links
             while t < frames and (t < stop or high >= 0):
                 now = np.uint32(t)
