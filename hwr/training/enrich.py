@@ -18,6 +18,7 @@ from hwr.settings import Settings
 from hwr.training.cutting import label_lines
 from hwr.training.splicing import Place, Splicer, places_of
 
+LEFT_OUT = "left_out.txt"
 MISFIT = 2.5  # a line cut from a paragraph is left out if its loss is this high
 FIT = 1.0  # only ink with a lower loss is spliced
 LEAST_LETTERS = 60  # a writer's, for splicing
@@ -29,8 +30,8 @@ Job = tuple[str, Sequence[tuple[str, Entry, str]]]  # a writer, and each sample'
 
 def enrich(model: Path, data: Path, out: Path, share: float, settings: Settings, pool: Pool) -> None:
     """`share` is the number of spliced letters for each real one, for a writer of USUAL_LETTERS."""
-    if out.resolve() == data.resolve():
-        raise HwrError(f"{out}: the enriched set needs a directory of its own.")
+    if out.resolve() == data.resolve() or ((out / "text").exists() and not (out / LEFT_OUT).exists()):
+        raise HwrError(f"{out}: this holds other data. The enriched set needs a directory of its own.")
     corpus, loaded = DataDir(data), Model.load(model)
     if loaded.kind != "ctc" or not loaded.front_end:
         raise HwrError(f"{model}: only a sequence model that hwr trained, such as exp/ctc, can cut ink.")
@@ -45,8 +46,8 @@ def enrich(model: Path, data: Path, out: Path, share: float, settings: Settings,
                 left_out |= reasons
                 for sample in samples:
                     writer.add(sample)
-        write_table(step.staging / "left_out.txt", left_out)
-        step.log(f"{len(writer.text)} samples; {len(left_out)} are left out: see {out / 'left_out.txt'}", show=True)
+        write_table(step.staging / LEFT_OUT, left_out)
+        step.log(f"{len(writer.text)} samples; {len(left_out)} are left out: see {out / LEFT_OUT}", show=True)
 
     inputs = [*corpus.files("ink"), data / "utt2spk", *Model.files(model)]
     run_step("enrich", out, body, inputs=inputs, settings={"share": share, "seed": settings.train.seed})

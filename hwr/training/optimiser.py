@@ -13,9 +13,7 @@ from hwr.training.parallel import Map
 
 MOMENTUM = 0.9
 BLOCK_ROWS = 128  # a matrix whose rows are a multiple of this, such as an LSTM's four gates, is treated in blocks
-HALVED = (
-    256  # any other with more rows than this, in halves: that costs less than the whole, and two cores can share it
-)
+HALVED = 256  # any other with more rows is treated in halves, which cost less and which two cores can share
 
 
 def orthogonalise(matrices: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """A model of Assamese units, from training to letters. Latin shapes stand for the units, in the order of the pen."""
 
 import json
+import shutil
 
 import pytest
 
@@ -49,5 +50,15 @@ def test_an_unseen_word_comes_back_in_unicodes_order(folder, write, lexicon):
     assert {piece.stroke for piece in best.letters[1].pieces} >= set(range(len(write("ewo")), len(write("ewosk"))))
 
 
-def test_a_model_of_format_1_opens():
-    assert json.loads((ENGLISH / "model.json").read_text())["format"] == 1 and Model.load(ENGLISH).units.plain
+def test_a_model_of_format_1_opens(tmp_path):
+    """The description is that of the English model as 0.1.0 shipped it."""
+    features = {"name": "pen_picture", "spacing": 0.45, "level": True, "upright": True, "late_strokes": True}
+    network = {"encoder": "blstm", "hidden": 128, "layers": 3, "epochs": 7, "batch": 8000, "rate": 0.003}
+    network |= {"weight_decay": 0.08, "dropout": 0.05, "distort": True}
+    units = [*map(chr, range(32, 127))]
+    old = {"format": 1, "kind": "ctc", "units": units, "width": 32, "features": features, "network": network}
+    (tmp_path / "model.json").write_text(json.dumps(old))
+    for name in ("arrays.npz", "network.onnx"):
+        shutil.copy(ENGLISH / name, tmp_path)
+    model, shipped = Model.load(tmp_path), Model.load(ENGLISH)
+    assert model.units.plain and model.units.symbols == shipped.units.symbols and model.front_end == shipped.front_end

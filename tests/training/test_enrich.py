@@ -47,8 +47,11 @@ def test_paragraphs_are_cut_and_spliced_ink_reads_as_its_label(hwr, write, data,
     assert np.mean(right) > 0.6
 
 
-def test_it_never_writes_over_its_source(hwr, data):
-    assert "directory of its own" in hwr("enrich", "english", data, data, ok=False).stderr
+def test_it_never_writes_over_other_data(hwr, data, tmp_path):
+    (tmp_path / "text").write_text("b-1 mine\n")
+    for out in (data, tmp_path):
+        assert "directory of its own" in hwr("enrich", "english", data, out, ok=False).stderr
+    assert (tmp_path / "text").read_text() == "b-1 mine\n"
 
 
 @pytest.mark.parametrize("seed", range(5))
