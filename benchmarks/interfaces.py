@@ -113,7 +113,8 @@ def recognizing(corpus: Corpus, out: Path) -> Rows:
     yield row("hwr recognize, any text, in bulk", len(samples), recognize("site", many))
     lengths = warm("recognize", copy_data(corpus.dev, out / "data", slice(0, None, 4)), corpus.lexicon)
     for name, (cost, record) in zip(("up to 3 letters", "9 letters or more"), lengths, strict=True):
-        yield row(f"Recognizer, warm, {name}", record["samples"], cost._replace(wall=cost.cpu))
+        if record["samples"]:  # a small corpus may have no such words
+            yield row(f"Recognizer, warm, {name}", record["samples"], cost._replace(wall=cost.cpu))
 
 
 def two_cores(corpus: Corpus, out: Path) -> Rows:
