@@ -1,5 +1,6 @@
 """Which points of which strokes make each letter of a reading."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -24,6 +25,10 @@ class Piece:
     stroke: int
     begin: int
     end: int
+
+
+def points_of(ink: Ink, pieces: Iterable[Piece]) -> Floats:
+    return np.concatenate([ink.points[ink.starts[piece.stroke] :][piece.begin : piece.end] for piece in pieces])
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hwr.arrays import Floats, Ints
+from hwr.arrays import Ints
 from hwr.ink.features import features_of
 from hwr.ink.ink import Ink
 from hwr.ink.lines import find_lines, select
 from hwr.ink.preprocess import Trajectory, preprocess
 from hwr.models.decoder import Reading, prepare
-from hwr.models.letters import Letter, Piece, find_letters
+from hwr.models.letters import Letter, Piece, find_letters, points_of
 from hwr.models.model import Model
 from hwr.models.reader import Reader, best_choices
 from hwr.models.text import Slot
@@ -131,6 +131,6 @@ def page_words(
 def _box(ink: Ink, pieces: Sequence[Piece]) -> tuple[float, float, float, float] | None:
     if not pieces:
         return None
-    points: Floats = np.concatenate([ink.points[ink.starts[p.stroke] :][p.begin : p.end] for p in pieces])
+    points = points_of(ink, pieces)
     (left, top), (right, bottom) = points.min(0).tolist(), points.max(0).tolist()
     return left, top, right, bottom

@@ -1,6 +1,6 @@
 """The steps that train GMM-HMMs, untied and tied."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -15,7 +15,7 @@ from hwr.jobs.pool import Pool
 from hwr.jobs.step import Step, run_step
 from hwr.models.gmm import Gmm
 from hwr.models.model import Model
-from hwr.search.topology import hmm_topology, untied_topology
+from hwr.search.topology import Topology, hmm_topology, untied_topology
 from hwr.settings import Settings
 from hwr.text.units import Units
 from hwr.training.alignments import write_alignments
@@ -38,10 +38,7 @@ def train_mono(data: Path, lang: Path, out: Path, settings: Settings, pool: Pool
         lengths = np.concatenate(each_length)
         mean, square = sum(each_sum) / lengths.sum()
         spread = np.sqrt(np.maximum(square - mean**2, 0))
-        transcripts = [transcript for part in parts for transcript in part.transcripts]
-        widths = unit_widths(transcripts, lengths, len(units)) if gmm.by_width else np.ones(len(units))
-        sizes = np.maximum(min(3, gmm.states), np.round(gmm.states * widths)).astype(int)
-        topology = untied_topology(sizes.tolist(), gmm.skips)
+        topology = first_topology(parts, lengths, len(units), settings)
         scorer = flat_gmm(mean, np.where(spread > 1e-6 * np.abs(mean), spread, 1), topology.states)
         model = Model("gmm", units, topology, scorer, width, front_end_of(corpus))
         plan = gmm.model_dump(include={"passes", "gaussians", "variance_floor"})
@@ -91,6 +88,14 @@ def train_tied(data: Path, mono: Path, out: Path, settings: Settings, pool: Pool
 
     used = {"tied": tied, "variance_floor": floor, "skips": settings.gmm.skips, "seed": seed}
     run_step("train", out, body, inputs=[*feature_files(corpus), *Model.files(mono)], settings=used)
+
+
+def first_topology(parts: Sequence[Shard], lengths: Ints, units: int, settings: Settings) -> Topology:
+    """Untied, for a flat start. `lengths` are the samples' numbers of frames."""
+    gmm, transcripts = settings.gmm, [transcript for part in parts for transcript in part.transcripts]
+    widths = unit_widths(transcripts, lengths, units) if gmm.by_width else np.ones(units)
+    sizes = np.maximum(min(3, gmm.states), np.round(gmm.states * widths)).astype(int)
+    return untied_topology(sizes.tolist(), gmm.skips)
 
 
 def unit_widths(transcripts: list[Ints], lengths: Ints, units: int) -> Floats:

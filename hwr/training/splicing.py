@@ -12,7 +12,7 @@ import numpy as np
 
 from hwr.arrays import Floats
 from hwr.ink.ink import Ink
-from hwr.models.letters import Letter, Piece
+from hwr.models.letters import Letter, Piece, points_of
 
 CHANGE = 0.7  # the chance, at each letter, of trying to go on in another sample
 SIZES = 1.35  # the greatest ratio of the sizes of two letters that stand in for each other
@@ -46,10 +46,6 @@ class Place:
         return self.points[0] if self.joined else np.array([low[0], (low[1] + high[1]) / 2])
 
 
-def _points(ink: Ink, piece: Piece) -> Floats:
-    return ink.points[ink.starts[piece.stroke] :][piece.begin : piece.end]
-
-
 def places_of(ink: Ink, letters: Sequence[Letter]) -> list[Place]:
     """Empty if a letter has no ink."""
     if not all(letter.pieces for letter in letters):
@@ -57,7 +53,7 @@ def places_of(ink: Ink, letters: Sequence[Letter]) -> list[Place]:
     places: list[Place] = []
     for i, letter in reversed(list(enumerate(letters))):
         spaced = i > 0 and letter.begin > letters[i - 1].end
-        points = np.concatenate([_points(ink, piece) for piece in letter.pieces])
+        points = points_of(ink, letter.pieces)
         places.append(
             Place(ink, letter.grapheme, letter.pieces, points, spaced, spaced or not i, places[-1] if places else None)
         )
@@ -94,7 +90,7 @@ class Splicer:
             for piece in place.pieces:
                 if (stroke := open_ends.pop(_start(place.ink, piece), None)) is None:
                     strokes.append(stroke := [])
-                stroke.append(_points(place.ink, piece) + shift)
+                stroke.append(points_of(place.ink, [piece]) + shift)
                 open_ends[place.ink, piece.stroke, piece.end] = stroke
             place = place.next
         return Ink.from_strokes([np.concatenate(stroke).astype(np.float32) for stroke in strokes]), text

@@ -11,11 +11,11 @@ from hwr.jobs.pool import Pool
 from hwr.jobs.step import Step, run_step
 from hwr.models.model import Model
 from hwr.models.network import Network
-from hwr.search.topology import Topology, penalise_skips, untied_topology, with_transitions
+from hwr.search.topology import Topology, penalise_skips, with_transitions
 from hwr.search.trellis import forward_backward
 from hwr.settings import Settings
 from hwr.text.units import Units
-from hwr.training.hmm import unit_widths
+from hwr.training.hmm import first_topology
 from hwr.training.viterbi import Shard, Statistics, gather, split_into_shards
 from hwr_papers.hybrids.baum_welch import added, jump_counts, spans
 
@@ -90,10 +90,7 @@ def train_discrete(data: Path, lang: Path, out: Path, settings: Settings, pool: 
         every = max(1, lengths.sum() // (CODES * FRAMES_A_CODE + len(parts)))
         matrix, offsets = fit_codebook(np.concatenate([part.load()[0][::every].copy() for part in parts]), seed)
         list(pool.map(step, _quantise, parts, matrix, offsets, label="quantising"))
-        transcripts = [transcript for part in parts for transcript in part.transcripts]
-        widths = unit_widths(transcripts, lengths, len(units)) if gmm.by_width else np.ones(len(units))
-        sizes = np.maximum(min(3, gmm.states), np.round(gmm.states * widths)).astype(int)
-        topology, table = untied_topology(sizes.tolist(), gmm.skips), None
+        topology, table = first_topology(parts, lengths, len(units), settings), None
         for number, every in enumerate((1, *PASSES)):
             total = added(pool.map(step, statistics, parts, topology, table, len(offsets), every), step, number)
             overall = total.sums.sum(1, keepdims=True) + 1
