@@ -24,6 +24,7 @@ FIT = 1.0  # only ink with a lower loss is spliced
 LEAST_LETTERS = 60  # a writer's, for splicing
 # A writer's spliced letters go with a power of their real ones, so that the busiest writers do not drown the rest.
 USUAL_LETTERS, POWER = 2000, 0.7
+PRINTED, JOINED = 0.5, 2.5  # what each kind of letter earns: joined writing has the most errors
 
 Job = tuple[str, Sequence[tuple[str, Entry, str]]]  # a writer, and each sample's id, ink and text
 
@@ -74,7 +75,8 @@ def _enrich(job: Job, folder: Path, share: float, seed: int) -> tuple[list[Sampl
         places += [place for e in labelled if e.loss < FIT for place in places_of(e.line.ink, e.letters())]
     if len(places) >= LEAST_LETTERS:
         splicer, random = Splicer(places), np.random.default_rng([seed, *writer.encode()])
-        wanted = share * USUAL_LETTERS * (len(places) / USUAL_LETTERS) ** POWER
+        earned = np.mean([JOINED if place.joined else PRINTED for place in places])
+        wanted = share * earned * USUAL_LETTERS * (len(places) / USUAL_LETTERS) ** POWER
         while wanted > 0:
             ink, text = splicer.write(random)
             samples.append(Sample(f"{writer}-spliced{len(samples)}", ink, text, writer))
