@@ -98,6 +98,8 @@ class LanguageModel(Section):
     subwords: int = _setting(300, "Most subwords, besides the single units.", 0, 60_000)
     order: int = _setting(6, "Subwords in the longest n-gram.", 1, 12)
     ngrams: int = _setting(240_000, "Most n-grams, besides the single subwords.", 0, 50_000_000)
+    lone_order: int = _setting(7, "Units in the longest n-gram of the model of lone words.", 1, 12)
+    lone_ngrams: int = _setting(400_000, "Most n-grams of that model, besides the single units.", 0, 50_000_000)
 
 
 class Training(Section):

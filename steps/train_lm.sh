@@ -9,4 +9,4 @@ parse 5 "$@"
 lang=${args[0]} dev=${args[1]} test=${args[2]} model=${args[3]}
 
 hwr train-lm "$lang" "$model/lm" "${args[@]:4}" --without "$dev" --without "$test" "${settings[@]}"
-hwr add-lm "$model" "$model/lm/language.arpa" "$dev" ${also_dev:+"$also_dev"}
+hwr add-lm "$model" "$model/lm/language.arpa" "$dev" ${also_dev:+"$also_dev"} --lone "$model/lm/lone.arpa"

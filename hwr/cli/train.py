@@ -144,7 +144,7 @@ def train_lm(
     conf: Conf = None,
     overrides: Overrides = None,
 ) -> None:
-    """Train subwords and an n-gram model over them, into OUT/language.arpa."""
+    """Train subwords and an n-gram model over them, into OUT/language.arpa, and a model of lone words, lone.arpa."""
     from hwr.training.language import train_language
 
     train_language(lang, texts, without or [], out, load_settings(conf, overrides).lm)
@@ -155,8 +155,9 @@ def add_lm(
     model: Path,
     source: Annotated[Path, typer.Argument(help="An ARPA file, or a model that has a language model.")],
     dev: Annotated[list[Path] | None, typer.Argument()] = None,
+    lone: Annotated[Path | None, typer.Option(help="An ARPA file for words that are written alone.")] = None,
 ) -> None:
     """Give a sequence model a language model, and tune its weights on some dev sets."""
     from hwr.evaluation.tuning import add_language
 
-    add_language(model, source, dev or [])
+    add_language(model, source, dev or [], lone)

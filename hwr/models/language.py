@@ -1,11 +1,16 @@
-"""A model's language model: subwords, an n-gram model over them, and its weights in the search."""
+"""A model's language model: subwords, an n-gram model over them, and its weights in the search.
 
+It may hold a second one, of the same form, for words that are written alone.
+"""
+
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from pydantic import Field, ValidationError
 
+from hwr.arrays import Floats, Ints
 from hwr.errors import HwrError
 from hwr.files import read_text, replacing, write_lines
 from hwr.models.model import read_arrays
@@ -15,6 +20,7 @@ from hwr.text.ngrams import MARKERS, NGrams
 from hwr.text.subwords import SPACE
 
 ARRAYS, WEIGHTS = "language.npz", "language.json"
+LONE = "lone_"  # before the names of the second model's arrays
 
 
 class Weights(Section):
@@ -28,11 +34,16 @@ class Weights(Section):
     )
 
 
+class _Stored(Weights):
+    lone: Weights | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Language:
     subwords: list[str]  # the automaton's tokens
     automaton: Automaton
     weights: Weights
+    lone: "Language | None" = None
 
     @staticmethod
     def of(ngrams: NGrams, origin: Path) -> "Language":
@@ -54,14 +65,18 @@ class Language:
         return [*folder.glob(ARRAYS), *folder.glob(WEIGHTS)]
 
     def save(self, folder: Path) -> None:
+        arrays = self._arrays() | (self.lone._arrays(LONE) if self.lone else {})
+        with replacing(folder / ARRAYS) as partial, partial.open("wb") as file:
+            np.savez_compressed(file, allow_pickle=False, **arrays)
+        stored = _Stored(**dict(self.weights), lone=self.lone.weights if self.lone else None)
+        write_lines(folder / WEIGHTS, [stored.model_dump_json(indent=1)])
+
+    def _arrays(self, prefix: str = "") -> dict[str, Ints | Floats]:
         arrays = {
-            name: array.astype(np.float16 if array.dtype.kind == "f" else np.min_scalar_type(array.max()))
+            prefix + name: array.astype(np.float16 if array.dtype.kind == "f" else np.min_scalar_type(array.max()))
             for name, array in self.automaton._asdict().items()
         }
-        arrays["subwords"] = np.frombuffer("\n".join(self.subwords).encode(), np.uint8)
-        with replacing(folder / ARRAYS) as partial, partial.open("wb") as file:
-            np.savez_compressed(file, **arrays)
-        write_lines(folder / WEIGHTS, [self.weights.model_dump_json(indent=1)])
+        return arrays | {prefix + "subwords": np.frombuffer("\n".join(self.subwords).encode(), np.uint8)}
 
     @staticmethod
     def load(folder: Path) -> "Language | None":
@@ -69,16 +84,20 @@ class Language:
         if not Language.files(folder):
             return None
         try:
-            weights = Weights.model_validate_json(read_text(folder / WEIGHTS))
+            stored = _Stored.model_validate_json(read_text(folder / WEIGHTS))
         except ValidationError as error:
             faults = (": ".join([*map(str, fault["loc"]), fault["msg"]]) for fault in error.errors())
             raise HwrError(f"{folder / WEIGHTS}: {'; '.join(faults)}.") from None
         arrays = read_arrays(folder / ARRAYS)
-        try:
-            subwords = arrays["subwords"].tobytes().decode().split("\n")
-            automaton = typed(*(arrays[name] for name in Automaton._fields))
-            if tuple(subwords[: len(MARKERS)]) == MARKERS and automaton.is_sound(len(subwords)):
-                return Language(subwords, automaton, weights)
-        except (KeyError, ValueError, TypeError, AttributeError):
-            pass
-        raise HwrError(f"{folder / ARRAYS}: the file is damaged. Run `hwr add-lm` again.")
+
+        def part(prefix: str, weights: Weights, lone: Language | None = None) -> Language:
+            with suppress(KeyError, ValueError, TypeError, AttributeError):
+                subwords = arrays[prefix + "subwords"].tobytes().decode().split("\n")
+                automaton = typed(*(arrays[prefix + name] for name in Automaton._fields))
+                if tuple(subwords[: len(MARKERS)]) == MARKERS and automaton.is_sound(len(subwords)):
+                    return Language(subwords, automaton, weights, lone)
+            raise HwrError(f"{folder / ARRAYS}: the file is damaged. Run `hwr add-lm` again.")
+
+        return part(
+            "", Weights(**stored.model_dump(exclude={"lone"})), part(LONE, stored.lone) if stored.lone else None
+        )

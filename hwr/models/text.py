@@ -1,6 +1,7 @@
 """From a line's scores to any text, under a language model, with the rivals of each word."""
 
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from hwr.text.subwords import Alphabet
 from hwr.text.units import Units
 
 PREFERRED = 0.0  # the log weight of a user's words, all together, beside the n-gram model's
+ONE_WORD = 2.0  # added to the log score of one word against that of several, for a gap in a name is seldom a space
 
 
 class Slot(NamedTuple):
@@ -31,22 +33,31 @@ class TextDecoder:
     alphabet: Alphabet
     language: Language
     forest: Forest
+    lone: "TextDecoder | None"  # for ink that is one word
 
     @staticmethod
     def compile(units: Units, language: Language, preferred: Lexicon | None = None) -> "TextDecoder":
-        alphabet, lists = Alphabet(units), []
-        if (weight := language.weights.common_words) is not None and (common := common_words(units)):
-            lists.append((Listed.of(common, alphabet), weight))
-        if preferred:
-            lists.append((Listed.of(preferred, alphabet), PREFERRED))
-        return TextDecoder(alphabet, language, compile_forest(alphabet, language, lists))
+        alphabet = Alphabet(units)
+        own = [(Listed.of(preferred, alphabet), PREFERRED)] if preferred else []
+        common = cache(lambda: (words := common_words(units)) and Listed.of(words, alphabet))
+
+        def part(language: Language) -> TextDecoder:
+            weight = language.weights.common_words
+            lists = [(listed, weight)] if weight is not None and (listed := common()) else []
+            forest = compile_forest(alphabet, language, lists + own)
+            return TextDecoder(alphabet, language, forest, part(language.lone) if language.lone else None)
+
+        return part(language)
 
     def best_text(self, scores: Floats) -> str:
+        """Without the model of lone words."""
         return "".join(self._reading(each, 0).text for each in self._search(scores, self.forest.begin, 1)[:1])
 
     def slots(self, scores: Floats, effort: int = 1) -> list[Slot]:
         """The best text cuts the line into words. Each is then searched again alone, after the word before it."""
         whole = self._search(scores, self.forest.begin, effort)
+        if self.lone and (slot := self._one_word(self.lone, whole, scores, effort)):
+            return [slot]
         spaces = np.flatnonzero(whole[0].symbols == self.alphabet.space).tolist() if whole else []
         if len(spaces) < 2:
             return [self._slot(whole, scores)]
@@ -63,6 +74,23 @@ class TextDecoder:
             others = [each for each in slot.readings if each.text != first.text]
             slots.append(slot._replace(readings=[first._replace(prior=top - first.ink), *others]))
         return slots
+
+    def _one_word(self, lone: "TextDecoder", whole: list[Found], scores: Floats, effort: int) -> Slot | None:
+        """None unless the ink is likely to be one word of letters. Its other readings stay as that word's rivals."""
+        is_letter, space = self.alphabet.is_letter, self.alphabet.space
+        word = next((each for each in whole if is_letter[each.symbols[:-1]].all()), None)
+        if not word or word.score + ONE_WORD < whole[0].score:
+            return None
+        if not is_letter[whole[0].symbols[whole[0].symbols != space]].all():
+            return None
+        if not (found := lone._search(letters_only(scores, self.alphabet), lone.forest.begin, effort)):
+            return None
+        top = found[0].score
+        for each in whole:
+            if not is_letter[each.symbols[:-1]].all():
+                score = top + min(0, each.score - word.score - ONE_WORD * (space in each.symbols[:-1]))
+                found.append(each._replace(score=score, prior=each.prior + score - each.score))
+        return self._slot(sorted(found, key=lambda each: -each.score), scores)
 
     def _search(self, scores: Floats, state: int, effort: int) -> list[Found]:
         """One more frame holds the space that ends the last word."""
@@ -85,3 +113,11 @@ class TextDecoder:
     def _reading(self, found: Found, best: float) -> Reading:
         units = found.symbols[:-1]
         return Reading(self.alphabet.units.decode(units), units, found.score - found.prior - best, found.prior)
+
+
+def letters_only(scores: Floats, alphabet: Alphabet) -> Floats:
+    """The scores for a lone word: a space counts as a blank, and only letters remain."""
+    kept = np.where(np.append(True, alphabet.is_letter)[: scores.shape[1]], scores, -np.inf)
+    if alphabet.space + 1 < scores.shape[1]:
+        kept[:, 0] = np.logaddexp(scores[:, 0], scores[:, alphabet.space + 1])
+    return kept

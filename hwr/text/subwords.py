@@ -4,17 +4,23 @@ A unit of several characters stands between ⟨ and ⟩.
 """
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from hwr.arrays import Ints, offsets
+from hwr.arrays import Bools, Ints, offsets
 from hwr.text.units import Units
 
 SPACE = "▁"
 _NAME = re.compile("⟨.+?⟩|.")
+
+
+def all_letters(text: str) -> bool:
+    """Whether it is free of digits, punctuation, signs and spaces. Unlike `isalpha`, this allows vowel signs."""
+    return all(unicodedata.category(each)[0] not in "NPSZ" for each in text)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +42,10 @@ class Alphabet:
         """For each symbol, the one that stands for it in a language model: its lower case, if there is one."""
         numbers = {symbol: number for number, symbol in enumerate(self.symbols)}
         return np.array([numbers.get(symbol.lower(), number) for symbol, number in numbers.items()], np.int32)
+
+    @cached_property
+    def is_letter(self) -> Bools:
+        return np.array([*map(all_letters, self.symbols)])
 
     @cached_property
     def _names(self) -> list[str]:

@@ -30,7 +30,7 @@ Job = tuple[str, Sequence[tuple[str, Entry, str]]]  # a writer, and each sample'
 
 
 def enrich(model: Path, data: Path, out: Path, share: float, settings: Settings, pool: Pool) -> None:
-    """`share` is the number of spliced letters for each real one, for a writer of USUAL_LETTERS."""
+    """`share` is the number of spliced letters for each real one, before the factors above."""
     if out.resolve() == data.resolve() or ((out / "text").exists() and not (out / LEFT_OUT).exists()):
         raise HwrError(f"{out}: this holds other data. The enriched set needs a directory of its own.")
     corpus, loaded = DataDir(data), Model.load(model)

@@ -21,7 +21,7 @@ from hwr.text.subwords import SPACE, Alphabet
 from hwr.text.units import Units
 from hwr.training.kneser_ney import estimate
 
-ARPA = "language.arpa"
+ARPA, LONE_ARPA = "language.arpa", "lone.arpa"
 LINE = 12  # words: a line of handwriting may begin anywhere in a sentence, so longer ones are cut
 LONGEST_WORD = 100
 _WORD = re.compile(r"[^\s!-/:-@\[-`{-~।]+")
@@ -31,7 +31,7 @@ _FIRST_CHARACTER = 0x4E00  # sentencepiece sees each unit as one of the ideograp
 def train_language(
     lang: Path, texts: Sequence[Path], without: Sequence[Path], out: Path, settings: LanguageModel
 ) -> None:
-    """Write language.arpa, and unspellable.txt: the words of the text that the units cannot spell.
+    """Write language.arpa, lone.arpa, and unspellable.txt: the words of the text that the units cannot spell.
 
     A text is a file, or a data directory's transcripts. Lines that repeat a sentence of `without` go to held_out.txt.
     """
@@ -40,8 +40,10 @@ def train_language(
         kept, held_out = keep_out([line for path in texts for line in _lines(path)], [*chain(*map(_lines, without))])
         write_lines(step.staging / "held_out.txt", held_out)
         lines = [line.split() for line in kept]
-        model, unspellable = learn(Alphabet(Units.load(lang)), lines, settings)
+        alphabet = Alphabet(Units.load(lang))
+        model, unspellable = learn(alphabet, lines, settings)
         write_arpa(model, step.staging / ARPA)
+        write_arpa(learn_lone(alphabet, lines, settings), step.staging / LONE_ARPA)
         write_lines(step.staging / "unspellable.txt", unspellable)
         step.log(
             f"{sum(map(len, lines)):,} words; {len(model.vocabulary):,} subwords; "
@@ -110,6 +112,13 @@ def learn(alphabet: Alphabet, lines: list[list[str]], settings: LanguageModel) -
     return estimate(tokens, vocabulary, settings.order, settings.ngrams), [word for word in counts if word not in spelt]
 
 
+def learn_lone(alphabet: Alphabet, lines: list[list[str]], settings: LanguageModel) -> NGrams:
+    """A model of spelling, unit by unit. Each different word counts once, for unknown words are like rare ones."""
+    words = {word for token in {*chain(*lines)} for word in _WORD.findall(token.lower()) or [token]}
+    sizes = LanguageModel(subwords=0, order=settings.lone_order, ngrams=settings.lone_ngrams)
+    return learn(alphabet, [[word] for word in sorted(words)], sizes)[0]
+
+
 def _subwords(alphabet: Alphabet, forms: Counter[str], size: int) -> tuple[list[str], list[list[int]]]:
     """The vocabulary, which has every single unit, and the tokens of each form."""
     import sentencepiece
@@ -121,7 +130,7 @@ def _subwords(alphabet: Alphabet, forms: Counter[str], size: int) -> tuple[list[
         sentence_iterator=(" ".join([form] * count.bit_length()) for form, count in forms.items()),
         model_writer=saved,
         model_type="bpe",
-        vocab_size=len(MARKERS) + len(singles) + size,
+        vocab_size=len(MARKERS) + len({SPACE, *"".join(forms)}) + size,
         hard_vocab_limit=False,
         character_coverage=1.0,
         normalization_rule_name="identity",
