@@ -19,7 +19,6 @@ from hwr.models.model import Model
 from hwr.models.page import Line, Word, choices, page_letters, page_words, text_of
 from hwr.models.reader import Reader
 from hwr.models.text import Slot
-from hwr.search.bound import Bounds
 from hwr.text.lexicon import Lexicon, LexiconSource
 
 ENGLISH = Path(__file__).parent / "english"
@@ -95,7 +94,7 @@ class Recognizer:
             raise HwrError(f"nbest must be a whole number from 1 to {MAX_NBEST}, not {nbest!r}.")
         reader, whole = self._reader, Line(self._model, Ink.from_strokes(strokes))
         lines = whole.split(reader)
-        slots, chances = zip(*(self._weigh(reader, line.bounds, nbest, len(lines) == 1) for line in lines), strict=True)
+        slots, chances = zip(*(self._weigh(reader, line, nbest, len(lines) == 1) for line in lines), strict=True)
         candidates: dict[str, Candidate] = {}
         for readings, ranks, score in choices(slots, nbest):
             text, own = text_of(readings), [each[rank] for each, rank in zip(chain(*chances), ranks, strict=True)]
@@ -103,9 +102,10 @@ class Recognizer:
             candidates.setdefault(text, Candidate(text, math.prod(own), score, letters, words))
         return list(candidates.values())
 
-    def _weigh(self, reader: Reader, bounds: Bounds, nbest: int, alone: bool) -> tuple[list[Slot], list[list[float]]]:
+    def _weigh(self, reader: Reader, line: Line, nbest: int, alone: bool) -> tuple[list[Slot], list[list[float]]]:
         """A line's slots, and the confidence of each reading in each."""
-        slots = reader.slots(bounds, RIVALS)
+        bounds = line.bounds
+        slots = reader.slots(bounds, RIVALS, look=line.second_look)
         rivals = [len(slot.readings) for slot in slots]
         readings = slots[0].readings
         # Those after the rivals come from a longer search, so nbest changes no answer.

@@ -92,6 +92,7 @@ class Ctc(Section):
     weight_decay: float = _setting(0.08, "Decay of the weight matrices.", 0, 10)
     dropout: float = _setting(0.05, "Dropout between layers.", 0, 0.9)
     distort: bool = _setting(True, "Train on a newly distorted copy in each epoch.")
+    second_look: bool = _setting(False, "Let the model score a doubtful word's ink again, at other sizes and speeds.")
 
 
 class LanguageModel(Section):

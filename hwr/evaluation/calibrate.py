@@ -8,7 +8,7 @@ import numpy as np
 
 from hwr.arrays import Floats
 from hwr.data.directory import DataDir
-from hwr.evaluation.decode import Samples, Setup, load, reading_files, source_for
+from hwr.evaluation.decode import Samples, Scored, Setup, load, reading_files, source_for
 from hwr.files import write_lines
 from hwr.jobs.pool import Pool, shards
 from hwr.jobs.step import Step, run_step
@@ -16,7 +16,6 @@ from hwr.models.confidence import FILE, RIVALS, UNCALIBRATED, evidence
 from hwr.models.decoder import Reading
 from hwr.models.model import Kind
 from hwr.models.reader import Mode, Reader
-from hwr.search.bound import Bounds
 
 MOST_SAMPLES = 2500
 OUTSIDE = 0.12  # the weight of each sample again with its word taken out of the lexicon
@@ -55,13 +54,13 @@ def _cases(samples: Samples, setup: Setup, truths: Mapping[str, str]) -> list[tu
     ]
 
 
-def _sample_cases(reader: Reader, kind: Kind, lines: Sequence[Bounds], text: str) -> Iterator[Case]:
-    slots = [slot for bounds in lines for slot in reader.slots(bounds, RIVALS)]
+def _sample_cases(reader: Reader, kind: Kind, lines: Sequence[Scored], text: str) -> Iterator[Case]:
+    slots = [slot for bounds, look in lines for slot in reader.slots(bounds, RIVALS, look=look)]
     for slot, truth in zip(slots, _true_words(text, len(slots)), strict=False):
         lists: list[tuple[list[Reading], float]] = [(slot.readings, 1.0)]
         if reader.mode == "lexicon":
             others = [each for each in slot.readings if each.text.casefold() != truth]
-            wider = others or reader.read(lines[0], RIVALS, 40.0)
+            wider = others or reader.read(lines[0][0], RIVALS, 40.0)
             lists.append(([each for each in wider if each.text.casefold() != truth], OUTSIDE))
         for readings, weight in lists:
             if readings:

@@ -21,6 +21,7 @@ from hwr.models.language import Language
 from hwr.models.model import Model
 from hwr.models.page import Line, choices, text_of
 from hwr.models.reader import Reader
+from hwr.models.second_look import SecondLook
 from hwr.search.bound import Bounds
 from hwr.settings import Decoding
 from hwr.text.lexicon import Lexicon
@@ -29,6 +30,7 @@ from hwr.text.units import write_script
 NO_LEXICON, OPEN = "none", "open"  # in place of a file: letter by letter, and as Recognizer does by default
 
 Samples = Sequence[tuple[str, Entry]]
+Scored = tuple[Bounds, SecondLook | None]  # a line
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Setup:
         else:
             yield from map(model.scores, read_features(entries, model.width))
 
-    def bounds(self, samples: Samples) -> Iterator[Callable[[Reader], list[Bounds]]]:
+    def bounds(self, samples: Samples) -> Iterator[Callable[[Reader], list[Scored]]]:
         """For each sample, a function that gives its lines as a reader takes them: only ink can be cut into several."""
         model = load(self)[0]
         if self.source == "ink":
@@ -65,12 +67,12 @@ class Setup:
                 yield partial(_lines, Line(model, ink), f'{entry.path}: sample "{key}"')
         else:
             for scores in self.scores(samples):
-                yield partial(lambda bounds, _: [bounds], prepare(model, scores))
+                yield partial(lambda bounds, _: [(bounds, None)], prepare(model, scores))
 
 
-def _lines(whole: Line, place: str, reader: Reader) -> list[Bounds]:
+def _lines(whole: Line, place: str, reader: Reader) -> list[Scored]:
     try:
-        return [line.bounds for line in whole.split(reader)]
+        return [(line.bounds, line.second_look) for line in whole.split(reader)]
     except HwrError as error:
         raise HwrError(f"{place}: {error}") from None
 
@@ -133,7 +135,7 @@ def decode_samples(samples: Samples, setup: Setup, settings: Decoding) -> list[s
     lines: list[list[str]] = [[] for _ in readers]
     for (key, _), bounds_for in zip(samples, setup.bounds(samples), strict=True):
         for reader, out in zip(readers, lines, strict=True):
-            slots = [reader.slots(bounds, settings.nbest, settings.beam) for bounds in bounds_for(reader)]
+            slots = [reader.slots(bounds, settings.nbest, settings.beam, look) for bounds, look in bounds_for(reader)]
             rows = [(text_of(each.readings, " "), each.score) for each in choices(slots, settings.nbest)]
             out += [f"{key}\t{text}\t{score:.3f}\n" for text, score in rows or [("", -math.inf)]]
     return ["".join(each) for each in lines]

@@ -1,5 +1,6 @@
 """From a sample's scores to ranked readings, within a lexicon or without one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -33,6 +34,13 @@ def prepare(model: Model, scores: Floats) -> Bounds:
     return bounds_of(scores, model.relaxation)
 
 
+def unit_sums(model: Model, units: Sequence[Ints], scorings: Sequence[Floats]) -> Floats:
+    """The log of the sum over all paths, for each scoring (rows) and each sequence of units (columns)."""
+    graph = prefix_tree(model.topology, np.concatenate(units), offsets([len(each) for each in units]))
+    trellis = unroll(graph, model.topology)
+    return np.array([path_sums(trellis, scores, len(units)) for scores in scorings])
+
+
 @dataclass(frozen=True, eq=False)
 class Decoder:
     model: Model
@@ -63,8 +71,7 @@ class Decoder:
         inks = [path.score - prior / scale for path, prior in zip(paths, priors, strict=True)]
         if model.kind == "ctc" and paths:
             units = [path.units for path in paths]
-            graph = prefix_tree(model.topology, np.concatenate(units), offsets([len(each) for each in units]))
-            inks = path_sums(unroll(graph, model.topology), bounds.scores, len(paths)).tolist()
+            inks = unit_sums(model, units, [bounds.scores])[0].tolist()
             priors = [prior + self.unit_bonus * len(each) for prior, each in zip(priors, units, strict=True)]
         readings = [
             Reading(self._text(path.spelling, path.units), path.units, scale * (ink - bounds.best), prior)

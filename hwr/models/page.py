@@ -17,6 +17,7 @@ from hwr.models.decoder import Reading, prepare
 from hwr.models.letters import Letter, Piece, find_letters, points_of
 from hwr.models.model import Model
 from hwr.models.reader import Reader, best_choices
+from hwr.models.second_look import SecondLook
 from hwr.models.text import Slot
 from hwr.search.bound import Bounds
 
@@ -51,6 +52,10 @@ class Line:
     def bounds(self) -> Bounds:
         assert self.model.front_end
         return prepare(self.model, self.model.scores(features_of(self.trajectory, self.model.front_end)))
+
+    @cached_property
+    def second_look(self) -> SecondLook | None:
+        return SecondLook(self.model, self.ink) if self.model.network.get("second_look") else None
 
     @cached_property
     def _parts(self) -> "list[Line]":

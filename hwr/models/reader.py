@@ -11,6 +11,7 @@ from hwr.errors import HwrError
 from hwr.models.decoder import Decoder, Reading
 from hwr.models.language import Language
 from hwr.models.model import Model
+from hwr.models.second_look import MOST, SecondLook
 from hwr.models.text import Slot, TextDecoder
 from hwr.search.bound import Bounds
 from hwr.text.english import common_words
@@ -64,8 +65,15 @@ class Reader:
     def reads_lines(self) -> bool:
         return bool(self.text or (self.free and " " in self.free.model.units.symbols))
 
-    def slots(self, bounds: Bounds, nbest: int, beam: float | None = None) -> list[Slot]:
-        """Each with up to `nbest` different texts."""
+    def slots(
+        self, bounds: Bounds, nbest: int, beam: float | None = None, look: SecondLook | None = None
+    ) -> list[Slot]:
+        """Each with up to `nbest` different texts. `look` settles the doubts of a lexicon's entry or of a lone word."""
+        if look and self.mode != "letters":
+            slots = self.slots(bounds, max(nbest, MOST), beam)
+            if len(slots) == 1:
+                slots[0] = slots[0]._replace(readings=look.rank(slots[0].readings, bounds.scores))
+            return [slot._replace(readings=slot.readings[:nbest]) for slot in slots]
         if self.text:
             slots = self.text.slots(bounds.scores, 1 if beam is None else round(min(math.sqrt(1 + beam / 10), 4)))
             if slots[0].readings:
