@@ -13,10 +13,12 @@ from hwr.files import read_text
 from hwr.text.english import common_words
 from hwr.text.units import Units
 
+TRAINING_SETS = "train_all", "train_rich", "train_richer"
+
 
 def main(work: Path) -> None:
     texts = [*map(read_text, work.glob("text/*.txt"))]
-    texts += [text for name in ("train_all", "train_rich") for text in DataDir(work / "data" / name).text.values()]
+    texts += [text for name in TRAINING_SETS for text in DataDir(work / "data" / name).text.values()]
     listed = common_words(Units.load(work / "lang"))
     known = {*re.findall("[a-z]+", " ".join(texts).lower()), *(listed.words if listed else ())}
     for name in ("dev", "test"):

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import chain
 from numbers import Integral
 from pathlib import Path
@@ -65,7 +65,8 @@ class Recognizer:
         self._model = Model.load(folder)
         if self._model.front_end is None:
             raise HwrError(f"{folder}: this model was trained on features from elsewhere, so it cannot read ink.")
-        self._calibration, self._language = read_calibration(folder), Language.load(folder)
+        self._calibration = read_calibration(folder)
+        self._language = cache(partial(Language.load, folder.absolute()))  # only any text needs it
         self.set_lexicon(lexicon, prefer)
 
     def set_lexicon(
@@ -77,7 +78,7 @@ class Recognizer:
         Calls under way finish with the old lexicon, and it stays if the new one is refused.
         """
         if lexicon is None:
-            self._reader = Reader.open(self._model, self._language, None if prefer is None else Lexicon.load(prefer))
+            self._reader = Reader.open(self._model, self._language(), None if prefer is None else Lexicon.load(prefer))
         elif prefer is not None:
             raise HwrError("words can be preferred only in reading any text. Give those or a lexicon, not both.")
         elif lexicon is False:

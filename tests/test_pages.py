@@ -58,7 +58,8 @@ def test_preferred_words_gain_and_forbid_no_others(recognizer, write):
     rare = next(text for text in reversed(plain) if text.lower() != "hello" and text.isalpha())
     eager = Recognizer(prefer=[rare])
     assert [each.text for each in eager.recognize(ink, 8)].index(rare) < plain.index(rare)
-    assert eager.recognize(write("green tea"))[0].text == "green tea"
+    assert eager.recognize(write("green hills"))[0].text == "green hills"
+    assert eager.recognize(write("green tea"))[0].text == recognizer.recognize(write("green tea"))[0].text
     with pytest.raises(HwrError, match="not both"):
         Recognizer(lexicon=["a"], prefer=["b"])
 

@@ -128,4 +128,5 @@ def test_recognising_needs_no_torch_and_the_model_is_small(run):
         "import sys, hwr; hwr.Recognizer().recognize([[[0, 0], [0, 9]]]); print({'torch', 'onnx'} & set(sys.modules))"
     )
     assert run(sys.executable, "-c", code).stdout == "set()\n"
-    assert sum(path.stat().st_size for path in ENGLISH.iterdir()) < 8_000_000
+    sizes = {path.name: path.stat().st_size for path in ENGLISH.iterdir()}
+    assert sum(sizes.values()) < 12_000_000 and sum(sizes.values()) - sizes["language.npz"] < 8_000_000

@@ -16,14 +16,16 @@ def train_ctc(
 ) -> None:
     """Samples too short for their labels are left out, and named in too_short.txt.
 
-    `start` is a sequence model to go on from. Its features and sizes then replace those of the settings.
+    `start` is a sequence model to go on from. Its features and sizes then replace those of the settings, and
+    its second look stays unless that is set.
     """
     corpus, held_out = DataDir(data), DataDir(dev)
     if origin := Model.load(start) if start else None:
         if origin.kind != "ctc" or not origin.front_end or not origin.network:
             raise HwrError(f"{start}: training can go on only from a sequence model that hwr trained, such as exp/ctc.")
         sizes = {name: origin.network.get(name) for name in ("encoder", "hidden", "layers")}
-        changes = {"ctc": Ctc.model_validate(settings.ctc.model_dump() | sizes), "ctc_features": origin.front_end}
+        own = {"second_look": origin.network.get("second_look", False)} | settings.ctc.model_dump(exclude_unset=True)
+        changes = {"ctc": Ctc.model_validate(own | sizes), "ctc_features": origin.front_end}
         settings = settings.model_copy(update=changes)
 
     def work(step: Step, pool: Pool) -> None:

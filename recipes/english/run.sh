@@ -2,9 +2,9 @@
 # Rebuilds the shipped English model from UNIPEN's characters, words and lines. It lands in DIR/english.
 # Usage: run.sh --corpus PATH --nltk DIR [--work DIR] [--sets "dev test"] [--stage N] [--stop-stage N] [--nj N]
 #               [--cluster FILE] [--conf FILE] [--set KEY=VALUE]...
-# Stages, by number or name: 0 data, 1 lang, 2 ctc, 3 enrich, 4 more, 5 lm, 6 evaluate.
-# The stage "more" trains on with conf/english_more.toml and any --set.
-stages=(data lang ctc enrich more lm evaluate)
+# Stages, by number or name: 0 data, 1 lang, 2 ctc, 3 enrich, 4 more, 5 again, 6 most, 7 lm, 8 evaluate.
+# The stages "more" and "most" train on, with conf/english_more.toml or conf/english_most.toml and any --set.
+stages=(data lang ctc enrich more again most lm evaluate)
 own="corpus nltk sets" corpus='' nltk='' sets="dev test"
 # shellcheck source=steps/recipe.sh
 . "$(dirname "$0")/../../steps/recipe.sh"
@@ -27,8 +27,15 @@ if at enrich; then
   hwr enrich "$exp/first" "$data"/train_{all,rich} "${options[@]}"
 fi
 if at more; then
-  "$steps/train_ctc.sh" "$data"/{train_rich,dev} "$lang" "$exp/ctc" --from "$exp/first" "${options[@]}" \
+  "$steps/train_ctc.sh" "$data"/{train_rich,dev} "$lang" "$exp/second" --from "$exp/first" "${options[@]}" \
     --conf "$root/conf/english_more.toml"
+fi
+if at again; then
+  hwr enrich "$exp/second" "$data"/train_{all,richer} --spliced 3.5 "${options[@]}"
+fi
+if at most; then
+  "$steps/train_ctc.sh" "$data"/{train_richer,dev} "$lang" "$exp/ctc" --from "$exp/second" "${options[@]}" \
+    --conf "$root/conf/english_most.toml"
 fi
 if at lm; then
   texts=("$work"/text/*.txt)

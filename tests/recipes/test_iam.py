@@ -1,6 +1,7 @@
 import csv
 
 from hwr import Recognizer
+from hwr.models.model import Model
 
 FORMS = {
     "trainset": ("a01-000u", ["the cat is here", "we sat in a park", "go home now", "a long day"]),
@@ -35,4 +36,5 @@ def test_lines_in_the_corpus_s_layout_become_a_model(root, run, write, tmp_path)
     with (work / "results.tsv").open() as file:
         row = next(row for row in csv.DictReader(file, delimiter="\t") if row["lexicon"] == "open")
     assert (row["samples"], row["unseen"]) == ("2", "1") and float(row["exact_cer"]) < 20
+    assert Model.load(work / "exp/ctc").network["second_look"]  # as in the model that it started from
     assert Recognizer(work / "exp/ctc").recognize(write("a long day"))[0].text == "a long day"
