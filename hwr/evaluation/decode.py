@@ -67,7 +67,8 @@ class Setup:
                 yield partial(_lines, Line(model, ink), f'{entry.path}: sample "{key}"')
         else:
             for scores in self.scores(samples):
-                yield partial(lambda bounds, _: [(bounds, None)], prepare(model, scores))
+                line: Scored = prepare(model, scores), None
+                yield partial(lambda lines, _: lines, [line])
 
 
 def _lines(whole: Line, place: str, reader: Reader) -> list[Scored]:
