@@ -8,7 +8,7 @@ import numpy as np
 
 from hwr.arrays import Floats
 from hwr.data.directory import DataDir
-from hwr.evaluation.decode import Samples, Scored, Setup, load, reading_files, source_for
+from hwr.evaluation.decode import Samples, ScoredLine, Setup, load, reading_files, source_for
 from hwr.files import write_lines
 from hwr.jobs.pool import Pool, shards
 from hwr.jobs.step import Step, run_step
@@ -54,7 +54,7 @@ def _cases(samples: Samples, setup: Setup, truths: Mapping[str, str]) -> list[tu
     ]
 
 
-def _sample_cases(reader: Reader, kind: Kind, lines: Sequence[Scored], text: str) -> Iterator[Case]:
+def _sample_cases(reader: Reader, kind: Kind, lines: Sequence[ScoredLine], text: str) -> Iterator[Case]:
     slots = [slot for bounds, look in lines for slot in reader.slots(bounds, RIVALS, look=look)]
     for slot, truth in zip(slots, _true_words(text, len(slots)), strict=False):
         lists: list[tuple[list[Reading], float]] = [(slot.readings, 1.0)]

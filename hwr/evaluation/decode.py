@@ -30,7 +30,7 @@ from hwr.text.units import write_script
 NO_LEXICON, OPEN = "none", "open"  # in place of a file: letter by letter, and as Recognizer does by default
 
 Samples = Sequence[tuple[str, Entry]]
-Scored = tuple[Bounds, SecondLook | None]  # a line
+ScoredLine = tuple[Bounds, SecondLook | None]  # a line
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Setup:
         else:
             yield from map(model.scores, read_features(entries, model.width))
 
-    def bounds(self, samples: Samples) -> Iterator[Callable[[Reader], list[Scored]]]:
+    def bounds(self, samples: Samples) -> Iterator[Callable[[Reader], list[ScoredLine]]]:
         """For each sample, a function that gives its lines as a reader takes them: only ink can be cut into several."""
         model = load(self)[0]
         if self.source == "ink":
@@ -67,11 +67,11 @@ class Setup:
                 yield partial(_lines, Line(model, ink), f'{entry.path}: sample "{key}"')
         else:
             for scores in self.scores(samples):
-                line: Scored = prepare(model, scores), None
+                line: ScoredLine = prepare(model, scores), None
                 yield partial(lambda lines, _: lines, [line])
 
 
-def _lines(whole: Line, place: str, reader: Reader) -> list[Scored]:
+def _lines(whole: Line, place: str, reader: Reader) -> list[ScoredLine]:
     try:
         return [(line.bounds, line.second_look) for line in whole.split(reader)]
     except HwrError as error:

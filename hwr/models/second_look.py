@@ -14,7 +14,7 @@ from hwr.models.model import Model
 
 VIEWS = (1.15, 1.0), (0.87, 1.0), (1.0, 1.12), (1.0, 0.89)  # factors of the ink's size and of the spacing of its frames
 CLOSE = 3.0  # readings whose log scores are within this of the best are weighed again
-MOST = 4  # of them
+MOST = 4  # of them; no more than confidence.RIVALS, or nbest could change an answer
 WORST = 40.0  # the most that one view can hold against a reading
 
 

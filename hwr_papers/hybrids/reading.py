@@ -19,10 +19,9 @@ from hwr.files import write_lines
 from hwr.jobs.pool import Pool
 from hwr.jobs.step import Step, run_step
 from hwr.models.align import transcript_trellis
-from hwr.models.decoder import Decoder, prepare
+from hwr.models.decoder import Decoder, prepare, unit_sums
 from hwr.models.model import SCALES, Model
-from hwr.search.graph import prefix_tree
-from hwr.search.trellis import best_path, path_sums, unroll
+from hwr.search.trellis import best_path
 from hwr.settings import Decoding
 from hwr.text.lexicon import Lexicon
 from hwr.text.units import Units
@@ -74,9 +73,7 @@ def _check_spelling(texts: list[str], units: Units, folder: Path) -> None:
 def _forward(job: Job, folder: Path) -> list[Ranking]:
     model, rankings = Model.load(folder), list[Ranking]()
     for _, scores, texts in _scored_by_hmm(job, model, folder):
-        spellings = [np.empty(0, np.int32), *map(model.units.encode, texts)]
-        graph = prefix_tree(model.topology, np.concatenate(spellings), offsets([len(each) for each in spellings[1:]]))
-        sums = path_sums(unroll(graph, model.topology), scores, len(texts)).tolist()
+        sums = unit_sums(model, [*map(model.units.encode, texts)], [scores])[0].tolist() if texts else []
         scale = SCALES[model.kind]
         rankings.append(
             [(text, scale * each) for text, each in zip(texts, sums, strict=True) if each > BARELY_POSSIBLE]
