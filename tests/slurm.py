@@ -9,6 +9,7 @@ import ssl
 import subprocess
 import sys
 import tempfile
+import threading
 from pathlib import Path
 
 import psutil
@@ -86,6 +87,7 @@ def slurm(until):
 def no_worker_is_left(until, tmp_path):
     yield
     until(lambda: not any(str(tmp_path) in str(each.info["cmdline"]) for each in psutil.process_iter(["cmdline"])), 30)
+    until(lambda: not workers(), 60)  # a job outlasts its process, and the next test would take it for its own
 
 
 def site(folder, more=""):
@@ -157,6 +159,20 @@ def test_a_worker_stops_its_task_when_the_driver_is_killed(start, until, tmp_pat
     until((work / "exp/mono/log/train.1.log").exists)
     os.killpg(process.pid, signal.SIGKILL)
     until(lambda: not workers(), 60)
+
+
+def test_a_worker_ends_when_it_is_cancelled_just_as_the_driver_closes(until, tmp_path):
+    def body(step):
+        (worker,) = map(psutil.Process, pool.map(step, lambda _: os.getpid(), [0]))
+        worker.suspend()  # as on a busy node, so that it hears of both at once
+        until(lambda: worker.status() == psutil.STATUS_STOPPED, 30)
+        worker.terminate()
+        threading.Timer(0.5, os.kill, (worker.pid, signal.SIGCONT)).start()
+        pool.executor.closing.close()
+        until(lambda: not worker.is_running(), 10)
+
+    with cluster_pool(site(tmp_path), 1) as pool:
+        assert run_step("end", tmp_path, body, inputs=[], settings={})
 
 
 def test_ports_answer_nobody_without_the_certificate(tmp_path):
