@@ -3,6 +3,7 @@
 import getpass
 import os
 import shlex
+import shutil
 import signal
 import socket
 import ssl
@@ -53,8 +54,8 @@ def output(*command):
     return subprocess.run(command, capture_output=True, text=True).stdout
 
 
-def workers():
-    return [line.split()[0] for line in output("squeue", "-h", "-o", "%i %j").splitlines() if " hwr-" in line]
+def workers(*which):
+    return [line.split()[0] for line in output("squeue", "-h", "-o", "%i %j", *which).splitlines() if " hwr-" in line]
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -127,6 +128,20 @@ def test_stopping_cancels_every_job(start, until, tmp_path, stop):
     (os.killpg if stop == signal.SIGINT else os.kill)(process.pid, stop)
     assert "Traceback" not in process.communicate()[1] and process.returncode
     assert not workers()
+
+
+def test_ctrl_c_while_a_job_is_submitted_and_again_while_it_is_cancelled(start, tmp_path, monkeypatch):
+    ctrl_c, call = "os.killpg(0, signal.SIGINT)", "answer = subprocess.check_output([real, *sys.argv[1:]], text=True)"
+    for name, acts in (("sbatch", [call, ctrl_c]), ("scancel", [ctrl_c, call])):
+        head = [f"#!{sys.executable}", "import os, signal, subprocess, sys", f"real = {shutil.which(name)!r}"]
+        (tmp_path / name).write_text("\n".join([*head, *acts, "print(answer)"]))
+        (tmp_path / name).chmod(0o755)
+    before = set(workers("--states=CANCELLED"))
+    with monkeypatch.context() as patch:
+        patch.setenv("PATH", str(tmp_path), prepend=":")
+        process = start(tmp_path / "w", "--words-a-writer", 1, "--cluster", site(tmp_path, '[worker]\nqueue = "stuck"'))
+    assert "Traceback" not in process.communicate()[1] and process.returncode
+    assert not workers() and set(workers("--states=CANCELLED")) - before
 
 
 @pytest.mark.parametrize(

@@ -35,13 +35,15 @@ def _stop_after(pid: int) -> None:
 
 @contextmanager
 def undisturbed() -> Iterator[None]:
-    """Put off the signals to stop until the block ends."""
+    """Put off the signals to stop until the block ends. Ctrl-C reaches its commands too, so they are made deaf."""
     caught: list[int] = []
     numbers = _STOPS if threading.current_thread() is threading.main_thread() else []
     before = {number: signal.signal(number, lambda number, _: caught.append(number)) for number in numbers}
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, numbers)  # which child processes inherit
     try:
         yield
     finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         for number, handler in before.items():
             signal.signal(number, handler)
         if caught:
