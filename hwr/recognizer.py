@@ -12,7 +12,8 @@ from typing import Literal
 from hwr.errors import HwrError
 from hwr.files import PathLike
 from hwr.ink.ink import Ink, Strokes
-from hwr.models.confidence import RIVALS, UNCALIBRATED, confidences, evidence, read_calibration
+from hwr.models.confidence import UNCALIBRATED, confidences, evidence, read_calibration
+from hwr.models.decoder import RIVALS
 from hwr.models.language import Language
 from hwr.models.letters import Letter
 from hwr.models.model import Model

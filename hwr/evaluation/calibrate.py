@@ -12,8 +12,8 @@ from hwr.evaluation.decode import Samples, ScoredLine, Setup, load, reading_file
 from hwr.files import write_lines
 from hwr.jobs.pool import Pool, shards
 from hwr.jobs.step import Step, run_step
-from hwr.models.confidence import FILE, RIVALS, UNCALIBRATED, evidence
-from hwr.models.decoder import Reading
+from hwr.models.confidence import FILE, UNCALIBRATED, evidence
+from hwr.models.decoder import RIVALS, Reading
 from hwr.models.model import Kind
 from hwr.models.reader import Mode, Reader
 

@@ -18,7 +18,6 @@ from hwr.models.decoder import Reading
 from hwr.models.model import Kind
 from hwr.models.reader import Mode
 
-RIVALS = 4  # the readings that a confidence is weighed among, however many are asked for
 FILE = "calibration.json"
 
 Calibration = dict[Mode, list[FiniteFloat]]

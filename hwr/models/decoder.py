@@ -14,6 +14,7 @@ from hwr.search.nbest import search
 from hwr.search.trellis import path_sums, unroll
 from hwr.text.lexicon import Lexicon, Spellings, spell
 
+RIVALS = 4  # the readings that a second look and a confidence weigh, however many are asked for
 RESCORED = 5  # a CTC model's best paths, at least, that are ranked again by their sums
 _NO_WORDS = np.empty(0, np.int32)
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from hwr.errors import HwrError
-from hwr.models.decoder import Decoder, Reading
+from hwr.models.decoder import RIVALS, Decoder, Reading
 from hwr.models.language import Language
 from hwr.models.model import Model
-from hwr.models.second_look import MOST, SecondLook
+from hwr.models.second_look import SecondLook
 from hwr.models.text import Slot, TextDecoder
 from hwr.search.bound import Bounds
 from hwr.text.english import common_words
@@ -70,7 +70,7 @@ class Reader:
     ) -> list[Slot]:
         """Each with up to `nbest` different texts. `look` settles the doubts of a lexicon's entry or of a lone word."""
         if look and self.mode != "letters":
-            slots = self.slots(bounds, max(nbest, MOST), beam)
+            slots = self.slots(bounds, max(nbest, RIVALS), beam)
             if len(slots) == 1:
                 slots[0] = slots[0]._replace(readings=look.rank(slots[0].readings, bounds.scores))
             return [slot._replace(readings=slot.readings[:nbest]) for slot in slots]

@@ -9,12 +9,11 @@ from hwr.arrays import Floats
 from hwr.ink.features import features_of
 from hwr.ink.ink import Ink
 from hwr.ink.preprocess import preprocess
-from hwr.models.decoder import Reading, unit_sums
+from hwr.models.decoder import RIVALS, Reading, unit_sums
 from hwr.models.model import Model
 
 VIEWS = (1.15, 1.0), (0.87, 1.0), (1.0, 1.12), (1.0, 0.89)  # factors of the ink's size and of the spacing of its frames
 CLOSE = 3.0  # readings whose log scores are within this of the best are weighed again
-MOST = 4  # of them; no more than confidence.RIVALS, or nbest could change an answer
 WORST = 40.0  # the most that one view can hold against a reading
 
 
@@ -31,7 +30,7 @@ class SecondLook:
 
     def rank(self, readings: list[Reading], scores: Floats) -> list[Reading]:
         """`scores` gave the readings, best first. The close ones take their mean over all views, and stay ahead."""
-        close = [each for each in readings[:MOST] if each.score > readings[0].score - CLOSE]
+        close = [each for each in readings[:RIVALS] if each.score > readings[0].score - CLOSE]
         if len({each.text.casefold() for each in close}) < 2:
             return readings
         sums = unit_sums(self.model, [each.units for each in close], [scores, *self._views])
